@@ -67,9 +67,19 @@ class _Cluster(Executor):
         self._client, self._address = client, address
 
     def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
-        executor = self._client.get_executor(pure=False)
-        future: Future[Value] = executor.submit(fn, *args, **kwargs)
-        return future
+        # Dask's own executor garbles a result whose worker dies while the result is on its way.
+        outcome: Future[Value] = Future()
+
+        async def deliver(task: Any) -> None:
+            try:
+                outcome.set_result(await task)
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self._client.loop.add_callback(
+            deliver, self._client.submit(fn, *args, pure=False, **kwargs)
+        )
+        return outcome
 
     def await_workers(self) -> int:
         """How many tasks can run at once. With no worker, Dask itself would wait for ever."""

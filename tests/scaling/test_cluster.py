@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from distributed import Client
 
 import streamkit
 from streamkit import parallel
@@ -34,8 +35,6 @@ def dask(folder, *arguments):
 
 @contextlib.contextmanager
 def start_cluster(folder, n_workers):
-    from distributed import Client
-
     contact, one_thread = folder / "scheduler.json", ["--nthreads", 1, "--no-nanny"]
     with contextlib.ExitStack() as stack:
         start = ["scheduler", "--port", 0, "--scheduler-file", contact]
@@ -86,6 +85,17 @@ def test_an_unreadable_part_is_named(cluster, parts):
     Path("parts/part-7.parquet").write_bytes(b"PAR1 and no more")
     error = fit(parts, "--scheduler", cluster[0], status=1).stderr
     assert "part-7.parquet is not readable as Parquet" in error
+
+
+def test_a_result_counts_though_its_worker_dies_while_it_travels(cluster, monkeypatch):
+    async def gather_and_lose(client, futures, gather=Client._gather):
+        results = await gather(client, futures)
+        futures[0]._state.lose()  # What the scheduler's report of the death does.
+        return results
+
+    monkeypatch.setattr(Client, "_gather", gather_and_lose)
+    with Workers(1, cluster[0]) as workers:
+        assert list(workers.results([lambda: "done"])) == ["done"]
 
 
 def test_a_killed_worker_changes_no_result(cluster, parts):
