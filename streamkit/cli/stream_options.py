@@ -37,14 +37,12 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
 _DEFAULTS = {"on_error": "stop", "header": "auto", "decimal": "auto", "encoding": "utf-8"}
 
 limit_option = click.option(
-    "--limit", type=click.IntRange(min=1), metavar="ROWS", help="Stop after this row."
-)
-default_limit_option = click.option(
     "--limit",
     type=click.IntRange(min=1),
     metavar="ROWS",
     help="Stop after this many rows.  [default: all, or 50,000 of rbf]",
 )
+default_limit_option = limit_option
 
 
 def _one_value(name: str, values: tuple[str, ...]) -> str:

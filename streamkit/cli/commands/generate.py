@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import streamkit
-from streamkit.cli.stream_options import default_limit_option, stream_options
+from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.outputs import check_apart, check_output_path, replacing
 from streamkit.registry import names_file
 
@@ -20,7 +20,7 @@ from streamkit.registry import names_file
     type=click.Choice(["csv", "arff"], case_sensitive=False),
     help="The format of standard output.  [default: csv]",
 )
-@default_limit_option
+@limit_option
 @click.option("--seed", type=int, help="The seed of a stream that is random.")
 def command(
     stream: str,
