@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamkit import Clustering, Floats, Measure, Window
-from streamkit_evaluators.distances import means, squared_norms
+from streamkit_evaluators.distances import means, squares_to_centers, tiles
 from streamkit_evaluators.membership import Membership
 
 
@@ -23,19 +23,20 @@ class SSQ(Measure):
         rows, clusters, _ = membership = Membership.assigned(window, clustering)
         if not len(rows):
             return math.nan
-        points = window.points[rows]
-        centers, _ = membership.spheres(clustering, points.shape[1])
+        centers, _ = membership.spheres(clustering, window.points.shape[1])
         if np.isnan(centers).any():
-            centers = np.where(np.isnan(centers), means(points, clusters), centers)
-        points -= centers[clusters]
-        return float(squared_norms(points).sum())
+            centers = np.where(np.isnan(centers), means(window.points, rows, clusters), centers)
+        return float(squares_to_centers(window.points, rows, clusters, centers).sum())
 
 
-def _worst_ratio(centers: Floats, scatter: Floats, cluster: int) -> float:
-    apart = np.sqrt(squared_norms(centers - centers[cluster]))
+def _worst_ratios(centers: Floats, scatter: Floats, some: slice) -> Floats:
+    """For some clusters, the largest ratio of their and another's scatter to the gap between."""
+    ours, theirs = np.indices((some.stop - some.start, len(centers))).reshape(2, -1)
+    apart = np.sqrt(squares_to_centers(centers, ours + some.start, theirs, centers))
     # As in scikit-learn, clusters with the same mean are not compared.
     apart[apart == 0] = np.inf
-    return float(((scatter[cluster] + scatter) / apart).max())
+    ratios: Floats = (scatter[some, None] + scatter) / apart.reshape(-1, len(centers))
+    return np.asarray(ratios.max(axis=1))
 
 
 class DaviesBouldin(Measure):
@@ -55,8 +56,8 @@ class DaviesBouldin(Measure):
         rows, clusters, ids = Membership.assigned(window, clustering)
         if not 1 < len(ids) < len(rows):
             return math.nan
-        points = window.points[rows]
-        centers = means(points, clusters)
-        points -= centers[clusters]
-        scatter = np.bincount(clusters, np.sqrt(squared_norms(points))) / np.bincount(clusters)
-        return float(np.mean([_worst_ratio(centers, scatter, i) for i in range(len(ids))]))
+        centers = means(window.points, rows, clusters)
+        distances = np.sqrt(squares_to_centers(window.points, rows, clusters, centers))
+        scatter = np.bincount(clusters, distances) / np.bincount(clusters)
+        worst = [_worst_ratios(centers, scatter, some) for some in tiles(len(ids), size=16)]
+        return float(np.concatenate(worst).mean())

@@ -1,11 +1,16 @@
-"""What the measures that compare rows with each other share."""
+"""The geometry that the measures share."""
 
 import numpy as np
 
 from streamkit import Floats, Ints, kernel
+from streamkit.blocks.nearest import squared_distance
 
 TILE = 160
 """Distances are taken in squares of this side, which stay in the processor's cache."""
+
+
+def tiles(count: int, size: int = TILE) -> list[slice]:
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
 
 def squared_norms(points: Floats) -> Floats:
@@ -13,18 +18,11 @@ def squared_norms(points: Floats) -> Floats:
     return norms
 
 
-def tiles(start: int, stop: int, size: int = TILE) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
-
-
-def means(points: Floats, labels: Ints) -> Floats:
-    """The mean of the points with each label, 0, 1, 2, ... Exact for identical points."""
-    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
-    starts = np.cumsum(sizes) - sizes
-    firsts, offsets = points[order[starts]], points[order]
-    offsets -= np.repeat(firsts, sizes, axis=0)
-    result: Floats = firsts + np.add.reduceat(offsets, starts) / sizes[:, None]
-    return result
+def middle_of(points: Floats) -> Floats:
+    """A rough median. Seen from there, neither an offset nor an outlier inflates all norms."""
+    sample = np.sort(points[:: len(points) // 8 + 1], axis=0)
+    middle: Floats = sample[len(sample) // 2]
+    return middle
 
 
 def sites_of(points: Floats) -> tuple[Ints, Ints]:
@@ -33,39 +31,42 @@ def sites_of(points: Floats) -> tuple[Ints, Ints]:
     Rows are sorted along one oblique line, so a position may, rarely and harmlessly, get two sites.
     """
     along = points @ np.sin(np.arange(1.0, points.shape[1] + 1))
-    order = np.argsort(along)
-    ties = 1 + np.flatnonzero(np.diff(along[order]) == 0)
+    order = along.argsort()
+    ties = 1 + (along[order[1:]] == along[order[:-1]]).nonzero()[0]
     is_new = np.ones(len(points), dtype=np.bool_)
     is_new[ties] = (points[order[ties]] != points[order[ties - 1]]).any(axis=1)
     sites = np.empty_like(order)
-    sites[order] = np.cumsum(is_new) - 1
+    sites[order] = is_new.cumsum() - 1
     return order[is_new], sites
 
 
 @kernel
-def _fill_factor(
-    points: Floats, origin: Floats, scale: float, norm_scale: float, norm_column: int, out: Floats
-) -> None:
-    for i in range(len(points)):
-        norm = 0.0
-        for j in range(len(origin)):
-            offset = points[i, j] - origin[j]
-            out[i, j] = scale * offset
-            norm += offset * offset
-        out[i, -1] = out[i, -2] = 1.0
-        out[i, norm_column] = norm_scale * norm
+def _add_offsets(points: Floats, rows: Ints, labels: Ints, origins: Floats, sums: Floats) -> None:
+    for i in range(len(rows)):
+        row, label = rows[i], labels[i]
+        for j in range(points.shape[1]):
+            sums[label, j] += points[row, j] - origins[label, j]
 
 
-def factors(left: Floats, right: Floats, slack: float = 0.0) -> tuple[Floats, Floats]:
-    """Matrices A and B such that `A @ B.T` holds the squared distances from `left` to `right`.
+def means(points: Floats, rows: Ints, labels: Ints) -> Floats:
+    """The mean of these rows for each of their labels, 0, 1, 2, ... Exact for identical rows."""
+    sizes = np.bincount(labels)
+    any_member = np.empty_like(sizes)
+    any_member[labels] = rows
+    origins = points[any_member]
+    sums = np.zeros_like(origins)
+    _add_offsets(points, rows, labels, origins, sums)
+    return origins + sums / sizes[:, None]
 
-    The last column of A holds squared norms. A product is off by the rounding error of two norms,
-    and is lowered by `slack` times their sum.
-    """
-    # A median, so that neither an offset nor an outlier inflates the norms.
-    sample = np.sort(right[:: len(right) // 8 + 1], axis=0)
-    origin = sample[len(sample) // 2]
-    A, B = np.empty((len(left), len(origin) + 2)), np.empty((len(right), len(origin) + 2))
-    _fill_factor(left, origin, 1.0, 1 - slack, -1, A)
-    _fill_factor(right, origin, -2.0, 1 - slack, -2, B)
-    return A, B
+
+@kernel
+def _measure(points: Floats, rows: Ints, labels: Ints, centers: Floats, out: Floats) -> None:
+    for i in range(len(rows)):
+        out[i] = squared_distance(points, rows[i], centers, labels[i])
+
+
+def squares_to_centers(points: Floats, rows: Ints, labels: Ints, centers: Floats) -> Floats:
+    """The squared distance from each of these rows to the centre that its label names."""
+    squares = np.empty(len(rows))
+    _measure(points, rows, labels, centers, squares)
+    return squares

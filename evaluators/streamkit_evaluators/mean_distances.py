@@ -1,13 +1,12 @@
 """Mean distances from rows to clusters, over all pairs but in memory linear in the window."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from streamkit import Floats, Ints, Window, kernel
 from streamkit.blocks.nearest import squared_distance
-from streamkit_evaluators.distances import TILE, factors, sites_of, tiles
+from streamkit_evaluators.distances import TILE, middle_of, sites_of, squared_norms, tiles
 from streamkit_evaluators.membership import Membership
 
 _SUMS_AT_ONCE = 2**22
@@ -16,125 +15,133 @@ _TRUSTED = 1e-5
 
 
 class _Tile(NamedTuple):
-    """A run of sites, and the clusters that hold any of them.
+    """Consecutive sites: a row at each, how many rows are there, and where it lies.
 
-    For each such cluster: its rows at each site, and the first and last site where it has any.
+    Each of the runs is a cluster, and the start and stop of a stretch of sites that it holds.
     """
 
-    sites: slice
-    clusters: Ints
-    counts: Floats
-    ends: Ints
+    rows: Ints
+    copies: Floats
+    offsets: Floats
+    norms: Floats
+    runs: Ints
 
 
 @kernel
-def _take_roots(squares: Floats, left: Floats, right: Floats, trusted_above: Floats) -> None:
-    for i in range(len(left)):
-        limit, doubtful = trusted_above[i], 0
-        for j in range(len(right)):
-            doubtful += squares[i, j] <= limit
-            squares[i, j] = np.sqrt(squares[i, j] if squares[i, j] > limit else 0.0)
+def _take_roots(
+    block: Floats, norms: Floats, other_norms: Floats, points: Floats, rows: Ints, others: Ints
+) -> None:
+    """Turn dot products into distances. Those that rounding may have spoilt are taken anew."""
+    for i in range(len(rows)):
+        norm, limit, doubtful = norms[i], _TRUSTED * norms[i], 0
+        for j in range(len(others)):
+            square = norm + other_norms[j] - 2 * block[i, j]
+            doubtful += square <= limit
+            block[i, j] = np.sqrt(square if square > limit else 0.0)
         if doubtful:
-            for j in range(len(right)):
-                if not squares[i, j]:
-                    squares[i, j] = np.sqrt(squared_distance(left, i, right, j))
+            for j in range(len(others)):
+                if not block[i, j]:
+                    block[i, j] = np.sqrt(squared_distance(points, rows[i], points, others[j]))
 
 
 @kernel
-def _add_across(block: Floats, clusters: Ints, counts: Floats, ends: Ints, sums: Floats) -> None:
+def _add_across(block: Floats, runs: Ints, copies: Floats, sums: Floats) -> None:
     """Add to each row of the block its distances to the clusters of the columns."""
     for i in range(len(block)):
-        for k in range(len(clusters)):
+        for run in range(len(runs)):
             total = 0.0
             # An index that cannot be negative lets the loop vectorise.
-            for j in range(np.uint64(ends[0, k]), np.uint64(ends[1, k] + 1)):
-                total += counts[k, j] * block[i, j]
-            sums[clusters[k], i] += total
+            for j in range(np.uint64(runs[run, 1]), np.uint64(runs[run, 2])):
+                total += copies[j] * block[i, j]
+            sums[runs[run, 0], i] += total
 
 
 @kernel
-def _add_down(block: Floats, clusters: Ints, counts: Floats, ends: Ints, sums: Floats) -> None:
+def _add_down(block: Floats, runs: Ints, copies: Floats, sums: Floats) -> None:
     """Add to each column of the block its distances to the clusters of the rows."""
-    for k in range(len(clusters)):
-        cluster = clusters[k]
-        for i in range(ends[0, k], ends[1, k] + 1):
-            count = counts[k, i]
-            if count:
-                for j in range(block.shape[1]):
-                    sums[cluster, j] += count * block[i, j]
+    for run in range(len(runs)):
+        cluster = runs[run, 0]
+        for i in range(runs[run, 1], runs[run, 2]):
+            count = copies[i]
+            for j in range(block.shape[1]):
+                sums[cluster, j] += count * block[i, j]
 
 
-def _run_starts(values: Ints) -> Ints:
-    return np.concatenate([[True], values[1:] != values[:-1]]).nonzero()[0]
+def _stretches(values: Ints, step: int = 0) -> tuple[Ints, Ints]:
+    """The starts and lengths of the stretches in which the values rise by `step`."""
+    edges = np.concatenate([[True], values[1:] - values[:-1] != step, [True]]).nonzero()[0]
+    return edges[:-1], edges[1:] - edges[:-1]
 
 
-def _sites(window: Window, membership: Membership) -> tuple[Floats, Ints, list[_Tile]]:
-    """The distinct rows in clusters and their copies, sorted so that a tile meets few clusters."""
-    rows, clusters, _ = membership
-    firsts = _run_starts(rows)
-    keys = clusters[firsts] * len(window) + sites_of(window.points)[1][rows[firsts]]
-    by_key = keys.argsort()
-    starts = _run_starts(keys[by_key])
-    kept, copies = rows[firsts[by_key[starts]]], np.add.reduceat(np.ones_like(keys), starts)
-    site_of_row = np.full(len(window), -1)
-    site_of_row[kept] = np.arange(len(kept))
-    order = np.argsort(site_of_row[rows])
-    sites, clusters = site_of_row[rows[order]], clusters[order]
+def _by_site(window: Window, membership: Membership) -> tuple[Ints, Ints, Membership]:
+    """A row at each site in a cluster, its copies, and the membership of the sites.
 
-    def tile(run: slice) -> _Tile:
-        pairs = slice(sites.searchsorted(run.start), sites.searchsorted(run.stop))
-        present = np.bincount(clusters[pairs]).nonzero()[0]
-        counts = np.zeros((len(present), run.stop - run.start))
-        counts[present.searchsorted(clusters[pairs]), sites[pairs] - run.start] = copies[
-            sites[pairs]
-        ]
-        held = counts > 0
-        ends = np.array([held.argmax(axis=1), held.shape[1] - 1 - held[:, ::-1].argmax(axis=1)])
-        return _Tile(run, present, counts, ends)
-
-    return window.points[kept], copies, [tile(run) for run in tiles(0, len(kept))]
-
-
-def _summed_distances(points: Floats, every: list[_Tile], n_clusters: int) -> Iterator[Floats]:
-    """For each tile, the sum of distances from each cluster's rows to each site.
-
-    A distance serves both of its ends, if both lie in the band of tiles whose sums are in memory.
+    Sites in the same clusters stand together, so that a tile has few runs.
     """
-    A, B = factors(points, points)
-    trusted_above = _TRUSTED * A[:, -1]
-    for band in tiles(0, len(every), max(_SUMS_AT_ONCE // (n_clusters * TILE), 1)):
-        kept = range(band.start, band.stop)
-        sums = {i: np.zeros((n_clusters, every[i].counts.shape[1])) for i in kept}
-        for i in kept:
-            here = every[i]
-            for j in (*range(band.start), *range(i, len(every))):
-                there = every[j]
-                block = A[here.sites] @ B[there.sites].T
-                _take_roots(
-                    block, points[here.sites], points[there.sites], trusted_above[here.sites]
-                )
-                _add_across(block, there.clusters, there.counts, there.ends, sums[i])
-                if i < j < band.stop:
-                    _add_down(block, here.clusters, here.counts, here.ends, sums[j])
-            yield sums.pop(i)
+    rows, clusters, ids = membership
+    firsts, counts = _stretches(rows)
+    places = clusters[firsts] * len(ids) + clusters[firsts + counts - 1]
+    keys = places * len(window) + sites_of(window.points)[1][rows[firsts]]
+    by_key = keys.argsort()
+    starts, copies = _stretches(keys[by_key])
+    kept = by_key[starts]
+    firsts, counts = firsts[kept], counts[kept]
+    sites = np.arange(len(kept)).repeat(counts)
+    pairs = np.arange(len(sites)) + (firsts + counts - counts.cumsum())[sites]
+    return rows[firsts], copies, Membership(sites, clusters[pairs], ids)
 
 
-@kernel
-def _rank_clusters(
-    sums: Floats, sizes: Ints, clusters: Ints, counts: Floats, a: Floats, b: Floats
-) -> None:
-    """Lower a and b by each cluster in turn. The mean over no rows is NaN, which lowers nothing."""
-    k = 0
-    for cluster in range(len(sizes)):
-        present = k < len(clusters) and clusters[k] == cluster
-        for i in range(len(a)):
-            inside = present and counts[k, i] > 0
-            mean = sums[cluster, i] / (sizes[cluster] - inside)
-            if inside and mean < a[i]:
-                a[i], mean = mean, a[i]
-            if mean < b[i]:
-                b[i] = mean
-        k += present
+def _tiled(points: Floats, rows: Ints, copies: Floats, held: Membership) -> list[_Tile]:
+    offsets = points.take(rows, axis=0)
+    offsets -= middle_of(offsets)
+    norms = squared_norms(offsets)
+    # With one spare place, no run carries on into the next cluster or tile.
+    shape = len(rows) // TILE + 1, len(held.ids), TILE + 1
+    keys = np.sort(
+        np.ravel_multi_index((held.rows // TILE, held.clusters, held.rows % TILE), shape)
+    )
+    starts, lengths = _stretches(keys, step=1)
+    tile, cluster, first = np.unravel_index(keys[starts], shape)
+    runs = np.array([cluster, first, first + lengths]).T.copy()
+    edges = tile.searchsorted(np.arange(shape[0] + 1))
+    return [
+        _Tile(rows[own], copies[own], offsets[own], norms[own], runs[edges[i] : edges[i + 1]])
+        for i, own in enumerate(tiles(len(rows)))
+    ]
+
+
+def _summed_distances(points: Floats, every: list[_Tile], band: slice, n_clusters: int) -> Floats:
+    """For each tile in the band, the sum of distances from each cluster's rows to each site.
+
+    A distance serves both of its ends, if both lie in the band.
+    """
+    sums = np.zeros((band.stop - band.start, n_clusters, TILE))
+    for i, here in enumerate(every[band], band.start):
+        for j in (*range(band.start), *range(i, len(every))):
+            there = every[j]
+            block = here.offsets @ there.offsets.T
+            _take_roots(block, here.norms, there.norms, points, here.rows, there.rows)
+            _add_across(block, there.runs, there.copies, sums[i - band.start])
+            if i < j < band.stop:
+                _add_down(block, here.runs, here.copies, sums[j - band.start])
+    return sums
+
+
+def _inner_and_outer(
+    points: Floats, every: list[_Tile], held: Membership, sizes: Ints
+) -> tuple[Floats, Floats]:
+    """The mean distance for each pair in `held`, and each site's least to any other cluster."""
+    inner, outer = [], []
+    for band in tiles(len(every), max(_SUMS_AT_ONCE // (len(sizes) * TILE), 1)):
+        sums = _summed_distances(points, every, band, len(sizes))
+        pairs = slice(*held.rows.searchsorted([band.start * TILE, band.stop * TILE]))
+        sites, clusters = held.rows[pairs], held.clusters[pairs]
+        cells, others = (sites // TILE - band.start, clusters, sites % TILE), sizes[clusters] - 1
+        inner.append(np.where(others, sums[cells] / np.maximum(others, 1), np.inf))
+        sums[cells] = np.inf
+        sums *= 1 / sizes[:, None]
+        outer.append(sums.min(axis=1).ravel())
+    return np.concatenate(inner), np.concatenate(outer)[: held.rows[-1] + 1]
 
 
 def mean_distances(window: Window, membership: Membership) -> tuple[Floats, Floats, Ints]:
@@ -143,9 +150,12 @@ def mean_distances(window: Window, membership: Membership) -> tuple[Floats, Floa
     a is the least mean distance to the other rows of a cluster that holds it, and b the least to
     those of any other cluster. Either is infinite where there is none.
     """
-    points, copies, every = _sites(window, membership)
-    sizes = np.bincount(membership.clusters)
-    a, b = np.full((2, len(points)), np.inf)
-    for tile, sums in zip(every, _summed_distances(points, every, len(sizes)), strict=True):
-        _rank_clusters(sums, sizes, tile.clusters, tile.counts, a[tile.sites], b[tile.sites])
-    return a, b, copies
+    rows, copies, held = _by_site(window, membership)
+    every = _tiled(window.points, rows, copies.astype(np.float64), held)
+    inner, b = _inner_and_outer(window.points, every, held, np.bincount(membership.clusters))
+    # A site in several clusters belongs to the nearest, and the rest count as other clusters.
+    firsts, _ = _stretches(held.rows)
+    a = np.minimum.reduceat(inner, firsts)
+    least = (inner == a[held.rows]).nonzero()[0]
+    inner[least[least.searchsorted(firsts)]] = np.inf
+    return a, np.minimum(b, np.minimum.reduceat(inner, firsts)), copies

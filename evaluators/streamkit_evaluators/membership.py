@@ -7,6 +7,16 @@ import numpy as np
 from streamkit import NOISE, Clustering, Floats, Ints, Window
 
 
+def numbered(labels: Ints) -> tuple[Ints, Ints]:
+    """The distinct labels in order, and the position of each row's label among them."""
+    if len(labels) and int(labels.max()) - int(low := labels.min()) < len(labels):
+        # Counting is several times as fast as sorting.
+        shifted = labels - low
+        present = np.bincount(shifted) > 0
+        return present.nonzero()[0] + low, (present.cumsum() - 1).take(shifted)
+    return np.unique(labels, return_inverse=True)
+
+
 class Membership(NamedTuple):
     """Pairs of a row and a cluster that holds it, by row. A row may be in any number of pairs.
 
@@ -22,14 +32,14 @@ class Membership(NamedTuple):
         """The learner's own answer."""
         labels = window.assigned(clustering)
         rows = np.flatnonzero(labels != NOISE)
-        ids, clusters = np.unique(labels[rows], return_inverse=True)
+        ids, clusters = numbered(labels[rows])
         return cls(rows, clusters, ids)
 
     @classmethod
     def covered(cls, window: Window, clustering: Clustering) -> Self:
         """MOA's: a row is in every cluster that covers it."""
         rows, columns = np.nonzero(clustering.covers(window.points))
-        occupied, clusters = np.unique(columns, return_inverse=True)
+        occupied, clusters = numbered(columns)
         return cls(np.ascontiguousarray(rows), clusters, clustering.ids[occupied])
 
     def spheres(self, clustering: Clustering, n_features: int) -> tuple[Floats, Floats]:
@@ -54,7 +64,7 @@ class Contingency(NamedTuple):
     @classmethod
     def of(cls, found: Ints, truth: Ints) -> Self:
         """Every distinct label, -1 too, is one cluster or one class."""
-        _, clusters, cluster_sizes = np.unique(found, return_inverse=True, return_counts=True)
-        _, classes, class_sizes = np.unique(truth, return_inverse=True, return_counts=True)
+        clusters, classes = numbered(found)[1], numbered(truth)[1]
+        cluster_sizes, class_sizes = np.bincount(clusters), np.bincount(classes)
         cells, counts = np.unique(clusters * len(class_sizes) + classes, return_counts=True)
         return cls(*np.divmod(cells, len(class_sizes)), counts, cluster_sizes, class_sizes)

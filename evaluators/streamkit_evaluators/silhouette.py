@@ -31,7 +31,7 @@ class Silhouette(Measure):
         if not 1 < len(membership.ids) < len(membership.rows):
             return math.nan
         a, b, copies = mean_distances(window, membership)
-        return float(np.nansum(_widths(a, b) * copies) / copies.sum())
+        return float(np.nansum(_widths(a, b) * copies) / len(membership.rows))
 
 
 class MoaSilhouette(Measure):

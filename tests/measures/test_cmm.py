@@ -3,13 +3,14 @@ import weakref
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 
 from streamkit import Clustering, InputError, Partition, Window, make_measure
 from streamkit_evaluators.cmm import groups
+from streamkit_evaluators.cmm.classes import Classes
 from streamkit_evaluators.cmm.enclosing_ball import enclosing_ball
 from streamkit_evaluators.cmm.neighbours import three_nearest
 from tests.measures import naive
@@ -106,3 +107,20 @@ def test_one_window_serves_many_clusterings_and_is_then_released():
     points = weakref.ref(shared.points)
     del shared
     assert points() is None
+
+
+def test_neighbours_are_exact_where_a_tree_finds_only_the_near_ones():
+    random = np.random.default_rng(0)
+    points = random.random((1500, 2)) @ random.random((2, 20))
+    queries = np.vstack([points, random.random((100, 20))])
+    expected = np.sort(cdist(queries, points))[:, :3]
+    np.testing.assert_allclose(three_nearest(queries, points), expected, rtol=1e-12)
+
+
+@given(small_cases)
+def test_no_two_classes_are_nearer_than_their_gap(case):
+    window, _ = case
+    assume((window.truth != -1).any())
+    classes = Classes(window)
+    members = [window.points[classes.of_row == label] for label in range(classes.count)]
+    assert (classes.gaps() <= [[cdist(a, b).min() + 1e-12 for a in members] for b in members]).all()

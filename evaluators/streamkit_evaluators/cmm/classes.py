@@ -4,18 +4,21 @@ import numpy as np
 
 from streamkit import NOISE, Bools, Clustering, Floats, InputError, Ints, Window
 from streamkit_evaluators.cmm.enclosing_ball import enclosing_ball
-from streamkit_evaluators.distances import means, squared_norms
+from streamkit_evaluators.distances import means, squared_norms, squares_to_centers
+from streamkit_evaluators.membership import numbered
 
 MAX_CLASSES = 2_000
 MAX_ROWS_TIMES_CLASSES = 50_000_000
-# MOA widens each truth sphere by this much, so that rounding leaves no row outside.
-_MARGIN = 1.00001
+# MOA widens each truth sphere by this share, so that rounding leaves no row outside.
+_MARGIN = 1e-5
 
 
 def _by_first_appearance(labels: Ints) -> Ints:
-    names, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
-    ranks = np.argsort(np.argsort(np.where(names == NOISE, len(labels), firsts)))
-    return np.where(labels == NOISE, NOISE, ranks[codes])
+    names, codes = numbered(labels)
+    firsts = np.full(len(names), len(labels))
+    np.minimum.at(firsts, codes, np.arange(len(labels)))
+    firsts[names == NOISE] = len(labels)
+    return np.where(names == NOISE, NOISE, firsts.argsort().argsort())[codes]
 
 
 class Classes:
@@ -35,28 +38,39 @@ class Classes:
                 f"{self.count:,}. Check the label column, or use a smaller window"
             )
         rows = np.flatnonzero(self.of_row != NOISE)
-        points, classes = self.points[rows], self.of_row[rows]
-        self._means = means(points, classes)
-        points -= self._means[classes]
+        classes = self.of_row[rows]
+        self._means = means(self.points, rows, classes)
         squares = np.zeros(self.count)
-        np.maximum.at(squares, classes, squared_norms(points))
-        self._radii = _MARGIN * np.sqrt(squares)
+        np.maximum.at(squares, classes, squares_to_centers(self.points, rows, classes, self._means))
+        self._radii = (1 + _MARGIN) * np.sqrt(squares)
+
+    def _members(self, label: int) -> Floats:
+        return self.points.compress(self.of_row == label, axis=0)
 
     def gaps(self) -> Floats:
-        """For each pair of classes, a lower bound on the distance between their rows."""
-        apart = np.sqrt([squared_norms(self._means - mean) for mean in self._means])
-        gaps: Floats = apart - self._radii - self._radii[:, None]
+        """For each pair of classes, a lower bound on the distance between their rows.
+
+        It is the empty stretch between them on the line through their means.
+        """
+        squares, extents = np.empty((2, self.count, self.count))
+        for label, mean in enumerate(self._means):
+            ways = self._means - mean
+            squares[label] = squared_norms(ways)
+            extents[label] = (ways @ (self._members(label) - mean).T).max(axis=1)
+        apart = np.sqrt(squares)
+        extents = extents / np.where(apart, apart, 1) + _MARGIN * self._radii[:, None]
+        gaps: Floats = apart - extents - extents.T
         return gaps
 
     def intruders(self) -> Bools:
         """For each row and each other class, whether the class's smallest ball holds the row."""
-        own = self.of_row[:, None] == np.arange(self.count)
         # The smallest ball reaches at most √2 times as far as any other ball around the same rows.
         inside = Clustering(self._means, np.sqrt(2) * self._radii).covers(self.points)
-        inside[own] = False
-        for label in np.flatnonzero(inside.any(axis=0)):
-            center, radius = enclosing_ball(self.points[own[:, label]])
-            rows = np.flatnonzero(inside[:, label])
-            distances = np.sqrt(squared_norms(self.points[rows] - center))
-            inside[rows, label] = distances <= _MARGIN * radius
+        labelled = np.flatnonzero(self.of_row != NOISE)
+        inside[labelled, self.of_row[labelled]] = False
+        for label in range(self.count):
+            if len(rows := inside[:, label].nonzero()[0]):
+                center, radius = enclosing_ball(self._members(label))
+                distances = np.sqrt(squared_norms(self.points.take(rows, axis=0) - center))
+                inside[rows, label] = distances <= (1 + _MARGIN) * radius
         return inside

@@ -23,9 +23,9 @@ def _connectivity(first: float, second: float, reach: float) -> float:
 
 
 @kernel
-def _connectivities(nearest: Floats, reach: float, out: Floats) -> None:
+def _connectivities(nearest: Floats, skipped: int, reach: float, out: Floats) -> None:
     for i in range(len(out)):
-        out[i] = _connectivity(nearest[i, 0], nearest[i, 1], reach)
+        out[i] = _connectivity(nearest[i, skipped], nearest[i, skipped + 1], reach)
 
 
 @inner_kernel
@@ -49,6 +49,16 @@ def _set_strengths(
             _link(nearest, reach, sites, starts[one], starts[one + 1], other),
             _link(nearest, reach, sites, starts[other], starts[other + 1], one),
         )
+
+
+@kernel
+def _keep_nearest(ours: Floats, theirs: Floats, sites: Ints) -> None:
+    for site in sites:
+        a, b, c = ours[site, 0], ours[site, 1], ours[site, 2]
+        x, y, z = theirs[site, 0], theirs[site, 1], theirs[site, 2]
+        ours[site, 0] = min(a, x)
+        ours[site, 1] = min(min(b, y), max(a, x))
+        ours[site, 2] = min(min(c, z), min(max(a, y), max(b, x)))
 
 
 def _at_most_thrice(sites: Ints) -> Ints:
@@ -92,15 +102,15 @@ class Groups:
         """The connectivity to a group of rows outside it."""
         sites = self._site_of_row[rows]
         self._search(sites, group)
-        return self._connected(self._nearest[group, sites, :2], group)
+        return self._connected(self._nearest[group].take(sites, axis=0), 0, group)
 
-    def _connected(self, nearest: Floats, group: int) -> Floats:
+    def _connected(self, nearest: Floats, skipped: int, group: int) -> Floats:
         values = np.empty(len(nearest))
-        _connectivities(nearest, self._mean[group] + self._deviation[group], values)
+        _connectivities(nearest, skipped, self._mean[group] + self._deviation[group], values)
         return values
 
     def _sort_rows(self) -> None:
-        self._order = np.argsort(self.of_row, kind="stable")
+        self._order = np.argsort(self.of_row.astype(np.int16), kind="stable")  # By radix.
         self._sorted_sites = self._site_of_row[self._order]
         self._starts = np.searchsorted(self.of_row[self._order], np.arange(len(self.of_class) + 1))
 
@@ -109,7 +119,7 @@ class Groups:
 
     def _search(self, sites: Ints, group: int) -> None:
         known = self._known[group]
-        if known[sites].all():
+        if self._knows_all[group] or known[sites].all():
             return
         members = self._sorted_sites[self._span(group)]
         self._searches[group] += 1
@@ -117,8 +127,8 @@ class Groups:
         wanted = np.full(len(known), len(members) * len(known) < _FEW_PAIRS * self._searches[group])
         wanted[sites] = True
         missing = np.flatnonzero(wanted & ~known)
-        points = self._sites[_at_most_thrice(members)]
-        self._nearest[group, missing] = three_nearest(self._sites[missing], points)
+        points = self._sites.take(_at_most_thrice(members), axis=0)
+        self._nearest[group, missing] = three_nearest(self._sites.take(missing, axis=0), points)
         known[missing] = True
         self._knows_all[group] = known.all()
 
@@ -127,14 +137,15 @@ class Groups:
         span = self._span(group)
         sites = self._sorted_sites[span]
         self._search(sites, group)
-        nearest = np.ascontiguousarray(self._nearest[group, sites, 1:])
+        nearest = self._nearest[group].take(sites, axis=0)
+        # A member's nearest is itself. In a group of one or two, the others are infinitely far.
         available = min(len(sites) - 1, 2)
-        distances = nearest[:, :available].sum(axis=1) / max(available, 1)
+        distances = (nearest[:, min(available, 1)] + nearest[:, available]) / 2
         mean = (self._stale * self._mean[group] + distances.sum()) / len(sites)
-        square = (self._stale * self._deviation[group] + (distances**2).sum()) / len(sites)
+        square = (self._stale * self._deviation[group] + distances @ distances) / len(sites)
         self._mean[group] = mean
         self._deviation[group] = math.sqrt(max(square - mean * mean, 0)) or _LEAST_DEVIATION
-        self.own_connectivity[self._order[span]] = self._connected(nearest, group)
+        self.own_connectivity[self._order[span]] = self._connected(nearest, 1, group)
 
     def _rate_links(self, group: int, gaps: Floats, strengths: Floats) -> None:
         """Set the strengths of a group's links with those near enough to merge with it."""
@@ -143,7 +154,8 @@ class Groups:
         others = np.flatnonzero(is_near)
         if not len(others):
             return
-        self._search(self._site_of_row[is_near[self.of_row] & (self.of_row != NOISE)], group)
+        if not self._knows_all[group]:
+            self._search(self._site_of_row[is_near[self.of_row] & (self.of_row != NOISE)], group)
         for other in others[~self._knows_all[others]]:
             self._search(self._sorted_sites[self._span(group)], other)
         _set_strengths(
@@ -154,25 +166,24 @@ class Groups:
         count = len(gaps)
         strengths = np.zeros((count, count))
         np.fill_diagonal(gaps, np.inf)
+        earlier = np.where(np.tri(count), gaps, np.inf)  # So that each pair is rated once.
         for group in range(count):
-            self._rate_links(group, gaps[group], strengths)
-        while strengths.max() > _MERGE_ABOVE:
-            kept, gone = divmod(int(strengths.argmax()), count)
+            self._rate_links(group, earlier[group], strengths)
+        while strengths.flat[strongest := int(strengths.argmax())] > _MERGE_ABOVE:
+            kept, gone = divmod(strongest, count)
             self._merge(kept, gone)
             gaps[kept] = gaps[:, kept] = np.minimum(gaps[kept], gaps[gone])
             gaps[kept, kept] = gaps[:, gone] = np.inf
-            strengths[[kept, gone]] = strengths[:, [kept, gone]] = 0
+            strengths[kept] = strengths[gone] = strengths[:, kept] = strengths[:, gone] = 0
             self._rate_links(kept, gaps[kept], strengths)
 
     def _merge(self, kept: int, gone: int) -> None:
         sites = np.flatnonzero(self._known[kept] | self._known[gone])
         self._search(sites, kept)
         self._search(sites, gone)
-        both = np.hstack([self._nearest[kept, sites], self._nearest[gone, sites]])
-        self._nearest[kept, sites] = np.sort(both, axis=1)[:, :3]
-        self._known[kept] = False
-        self._known[kept, sites] = True
-        self._knows_all[kept] = self._known[kept].all()
+        self._known[kept] &= self._known[gone]
+        self._knows_all[kept] &= self._knows_all[gone]
+        _keep_nearest(self._nearest[kept], self._nearest[gone], sites)
         self.of_class[self.of_class == gone] = kept
         self.of_row[self.of_row == gone] = kept
         self._sort_rows()

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamkit import NOISE, Bools, Clustering, Floats, Ints, Window, kernel
-from streamkit.blocks.nearest import squared_distance
+from streamkit import NOISE, Bools, Clustering, Floats, Ints, Window
 from streamkit_evaluators.cmm.classes import Classes
 from streamkit_evaluators.cmm.groups import Groups
+from streamkit_evaluators.distances import squared_norms
 from streamkit_evaluators.membership import Membership
 
 # The cost of an error that the true classes, taken as spheres, would make too.
@@ -45,7 +45,7 @@ def _map_clusters(membership: Membership, groups: Groups, intruders: Bools) -> I
     cells = (membership.clusters * count + held)[held != NOISE]
     found = np.bincount(cells, minlength=len(membership.ids) * count).reshape(-1, count)
     mapping = np.where(found.any(axis=1), found.argmax(axis=1), _UNMAPPED)
-    candidates = np.unique(groups.of_class)
+    candidates = np.flatnonzero(groups.of_class == np.arange(count))
     labelled = groups.of_row != NOISE
     expected = np.zeros((count, count), dtype=np.int64)
     for group in candidates:
@@ -59,19 +59,17 @@ def _map_clusters(membership: Membership, groups: Groups, intruders: Bools) -> I
     return mapping
 
 
-@kernel
-def _lower_misses(
-    points: Floats, groups: Ints, centers: Floats, radii: Floats, mapping: Ints, misses: Floats
-) -> None:
+def _misses(points: Floats, groups: Ints, centers: Floats, radii: Floats, mapping: Ints) -> Floats:
     """How far outside its group's spheres each row lies, from 0 on a surface to 1."""
-    for row in range(len(points)):
-        for cluster in range(len(mapping)):
-            if mapping[cluster] == groups[row]:
-                distance = np.sqrt(squared_distance(points, row, centers, cluster))
-                radius = radii[cluster]
-                # A sphere around a row that its cluster lacks is not that cluster's shape.
-                if distance > radius:
-                    misses[row] = min(misses[row], (distance - radius) / (distance + radius))
+    misses = np.ones(len(points))
+    for center, radius, group in zip(centers, radii, mapping, strict=True):
+        if len(rows := (groups == group).nonzero()[0]):
+            distances = np.sqrt(squared_norms(points[rows] - center))
+            # A sphere around a row that its cluster lacks is not that cluster's shape.
+            outside = distances > radius
+            rows, distances = rows[outside], distances[outside]
+            misses[rows] = np.minimum(misses[rows], (distances - radius) / (distances + radius))
+    return misses
 
 
 def _wrongly_held(rows: Ints, group: int, groups: Groups, intruders: Bools) -> Floats:
@@ -97,14 +95,13 @@ def penalties(
 
     missed = np.flatnonzero(~clustered & (groups.of_row != NOISE))
     centers, radii = membership.spheres(clustering, window.points.shape[1])
-    misses = np.ones(len(missed))
-    _lower_misses(window.points[missed], groups.of_row[missed], centers, radii, mapping, misses)
+    misses = _misses(window.points[missed], groups.of_row[missed], centers, radii, mapping)
     penalty[missed] = groups.own_connectivity[missed] * (1 - np.exp(-misses))
 
     mapped = mapping[membership.clusters]
     wrong = (mapped != groups.of_row[membership.rows]) | (mapped == _UNMAPPED)
     wrong_rows, mapped = membership.rows[wrong], mapped[wrong]
-    for group in np.unique(mapped):
+    for group in set(mapped.tolist()):
         rows = wrong_rows[mapped == group]
         penalty[rows] = np.maximum(penalty[rows], _wrongly_held(rows, group, groups, intruders))
     return Penalties(penalty, groups.own_connectivity, clustered)
