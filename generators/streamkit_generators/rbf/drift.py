@@ -15,54 +15,38 @@ TRAVEL_PER_PACE = 0.01
 _STEP_PER_PACE = TRAVEL_PER_PACE * ROWS_PER_MOVE
 _FREE_TARGETS = 10
 
-# A ball's leg starts at the move START, has N_STEPS steps and gives way to the next at TURN.
+# The columns of `legs` and `paths`. A leg leaves ORIGIN at the move START, takes N_STEPS of STEP,
+# and gives way to the next at the move TURN. `paces` holds the mean pace and its range.
 _RADIUS, _START, _N_STEPS, _TURN = range(4)
 _ORIGIN, _STEP = range(2)
 
 
 @inner_kernel
-def _aim(leg: Floats, path: Floats, pace: float) -> float:
-    """Turn the target, held in place of the step, into a step. Returns the steps that fit."""
-    squares = 0.0
-    for axis in range(path.shape[1]):
-        path[_STEP, axis] -= path[_ORIGIN, axis]
-        squares += path[_STEP, axis] * path[_STEP, axis]
-    n_steps = np.floor(math.sqrt(squares) / _STEP_PER_PACE * pace) or 1.0
-    leg[_N_STEPS] = fitting = n_steps
-    for axis in range(path.shape[1]):
-        path[_STEP, axis] = step = path[_STEP, axis] / n_steps
-        wall = 1 - leg[_RADIUS] if step > 0 else leg[_RADIUS]
-        room = (wall - path[_ORIGIN, axis]) / step
-        if step != 0 and room < fitting:
-            fitting = np.floor(room) if room > 0 else 0.0
-    return fitting
-
-
-@kernel
-def _turn(legs: Floats, paths: Floats, move: int, paces: Floats, rng: np.random.Generator) -> float:
-    """Start every leg that is due by `move`, earliest first. Returns the move of the next turn."""
-    while True:
-        ball = 0
-        for other in range(len(legs)):
-            if legs[other, _TURN] < legs[ball, _TURN]:
-                ball = other
-        leg, path = legs[ball], paths[ball]
-        if leg[_TURN] > move:
-            return float(leg[_TURN])
-        for axis in range(path.shape[1]):
-            path[_ORIGIN, axis] += leg[_N_STEPS] * path[_STEP, axis]
-        fitting, attempt = 0.0, 0
-        while fitting == 0 and attempt <= _FREE_TARGETS:
-            # A cornered ball could draw for ever, so its last target is one that it can reach.
-            margin = leg[_RADIUS] if attempt == _FREE_TARGETS else 0.0
-            for axis in range(path.shape[1]):
-                path[_STEP, axis] = margin + rng.random() * (1 - 2 * margin)
-            pace = paces[0] + (2 * rng.random() - 1) * paces[1]
-            fitting = _aim(leg, path, pace if pace >= 1 else paces[0])
-            attempt += 1
-        rests = fitting == leg[_N_STEPS] or fitting == 0
-        leg[_START], leg[_N_STEPS] = leg[_TURN], fitting
-        leg[_TURN] += fitting + rests
+def _turn(legs: Floats, paths: Floats, ball: int, paces: Floats, rng: np.random.Generator) -> None:
+    """Start a ball's next leg towards a random target. It is cut short at a wall."""
+    radius, n_axes = legs[ball, _RADIUS], paths.shape[2]
+    for axis in range(n_axes):
+        paths[ball, _ORIGIN, axis] += legs[ball, _N_STEPS] * paths[ball, _STEP, axis]
+    fitting, n_steps, attempt = 0.0, 0.0, 0
+    while fitting == 0 and attempt <= _FREE_TARGETS:
+        # A cornered ball could draw for ever, so its last target is one that it can reach.
+        margin, squares = radius if attempt == _FREE_TARGETS else 0.0, 0.0
+        for axis in range(n_axes):
+            way = margin + rng.random() * (1 - 2 * margin) - paths[ball, _ORIGIN, axis]
+            paths[ball, _STEP, axis] = way
+            squares += way * way
+        pace = paces[0] + (2 * rng.random() - 1) * paces[1]
+        pace = pace if pace >= 1 else paces[0]
+        fitting = n_steps = np.floor(math.sqrt(squares) / _STEP_PER_PACE * pace) or 1.0
+        for axis in range(n_axes):
+            paths[ball, _STEP, axis] = step = paths[ball, _STEP, axis] / n_steps
+            room = ((1 - radius if step > 0 else radius) - paths[ball, _ORIGIN, axis]) / step
+            if step != 0 and room < fitting:
+                fitting = np.floor(room) if room > 0 else 0.0
+        attempt += 1
+    rests = fitting == n_steps or fitting == 0  # As in MOA, it waits one move at its target.
+    legs[ball, _START], legs[ball, _N_STEPS] = legs[ball, _TURN], fitting
+    legs[ball, _TURN] += fitting + rests
 
 
 @kernel
@@ -78,8 +62,13 @@ def _locate(
     next_turn = 0.0
     for index in range(len(balls)):
         ball, move = balls[index], rows[index] // ROWS_PER_MOVE
-        if move >= next_turn:
-            next_turn = _turn(legs, paths, move, paces, rng)
+        while next_turn <= move:  # Turns draw numbers, so they are taken in order of time.
+            due, next_turn = 0, np.inf
+            for other in range(len(legs)):
+                if legs[other, _TURN] < next_turn:
+                    due, next_turn = other, legs[other, _TURN]
+            if next_turn <= move:
+                _turn(legs, paths, due, paces, rng)
         taken = move - legs[ball, _START]
         taken = taken if taken < legs[ball, _N_STEPS] else legs[ball, _N_STEPS]
         for axis in range(centers.shape[1]):
@@ -112,6 +101,7 @@ class Balls:
         return centers
 
     def centers(self, row: int) -> Floats:
+        """All centres at this row. Asking takes the turns that are due by then."""
         return self.locate(np.arange(len(self._legs)), np.full(len(self._legs), row))
 
     def add(self, centers: Floats, radii: Floats, row: int) -> None:

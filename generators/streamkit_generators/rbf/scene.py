@@ -40,16 +40,17 @@ class Scene:
             return
         grows = True
         while True:
-            joint = stream.merge_split and (not stream.birth_death or self._rng.random() < 0.5)
-            if joint and not grows:
+            merges_or_splits = stream.merge_split and (
+                not stream.birth_death or self._rng.random() < 0.5
+            )
+            if merges_or_splits and not grows:
                 yield from self._merge()
             else:
                 yield self._span_until(self._row + stream.event_interval)
-                # Turns draw from the same generator, so they come first whoever has looked.
+                # Turns and events share a generator: take the turns now, drawn rows or not.
                 self.balls.centers(self._row)
-                self.last_event = (
-                    self._split() if joint else self._birth() if grows else self._death()
-                )
+                grow = self._split if merges_or_splits else self._birth
+                self.last_event = grow() if grows else self._death()
             grows = self._grows_next()
 
     def _grows_next(self) -> bool:
@@ -108,7 +109,7 @@ class Scene:
     def _merge(self) -> Iterator[range]:
         """Wait for a pair that would meet when the event is due, then for the meeting."""
         pace, due = self._stream.pace or 1, self._row + self._stream.event_interval
-        closing = 2 * TRAVEL_PER_PACE
+        closing = 2 * TRAVEL_PER_PACE  # Both balls travel.
         # No pair is further apart than the cube's diagonal.
         paces_left = min((due - self._row) // pace, int(math.sqrt(self._stream.dims) / closing) + 1)
         while True:
