@@ -11,13 +11,13 @@ from streamkit import files
 from streamkit.contracts.measure import MAX_WINDOW
 from streamkit.contracts.parameters import Parameter, Range, parameters_of
 from streamkit.errors import ParameterError, StreamkitError, unknown
-from streamkit.evaluation.detection import DETECTOR_MEASURES
-from streamkit.evaluation.models import OwnDetector, RiverDetector, adapt
+from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
 from streamkit.evaluation.passes import Pass, Settings
-from streamkit.evaluation.protocol import Measures, ProtocolName
 from streamkit.evaluation.recipes import LearnerRecipe, named, stream_recipes
 from streamkit.evaluation.result import Result
 from streamkit.evaluation.schedule import Schedule
+from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
+from streamkit.evaluation.trials.protocol import Measures, ProtocolName
 from streamkit.parallel import JOBS
 from streamkit.registry import make_measure
 
@@ -81,7 +81,7 @@ class Grid:
 
     def _check_learners(self, measures: Mapping[str, Any]) -> None:
         detects = [
-            isinstance(adapt(learner.build(self.seeds[-1])), OwnDetector | RiverDetector)
+            isinstance(adapt(learner.build(self.seeds[-1])), DetectorAdapter)
             for learner in self.learners
         ]
         if any(detects) and self.settings.protocol == "moa":
@@ -124,7 +124,8 @@ class Grid:
         runs = {(r.stream, r.learner, r.seed): r for each in here + anywhere for r in each.runs}
         order = itertools.product(self.streams, self.learners, self.seeds)
         ordered = [runs[stream.name, learner.name, seed] for stream, learner, seed in order]
-        return Result([r for r in ordered if r.points or r.error], self.settings, interrupted)
+        begun = [run for run in ordered if run.points or run.error]
+        return Result(begun, self.settings.record(), interrupted)
 
 
 def _clustering_measures(measures: Mapping[str, Any]) -> Measures:

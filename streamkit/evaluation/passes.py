@@ -5,19 +5,22 @@ import dataclasses
 import itertools
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
+from river.datasets.base import Dataset
 from threadpoolctl import threadpool_limits
 
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
-from streamkit.evaluation.clustering import ClusteringTrial
-from streamkit.evaluation.detection import DetectionTrial
-from streamkit.evaluation.models import OwnDetector, RiverDetector, adapt
-from streamkit.evaluation.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
-from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe, settings_of
-from streamkit.evaluation.run import Run
-from streamkit.evaluation.serial import plain
-from streamkit.evaluation.trial import Trial
+from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
+from streamkit.evaluation.adapters.streams import PairStream
+from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.settings import plain, settings_of
+from streamkit.evaluation.trials.clustering import ClusteringTrial
+from streamkit.evaluation.trials.detection import DetectionTrial
+from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
+from streamkit.evaluation.trials.trial import Trial
 from streamkit.parallel import stop_requested
 from streamkit.rows.chunk import Chunk
 
@@ -33,6 +36,16 @@ class Settings:
     limit: int | None
     measures: Measures
     detector_measures: Sequence[str]
+
+    def record(self) -> dict[str, Any]:
+        """As arguments of `evaluate`."""
+        names = [*self.measures, *self.detector_measures] or None
+        return {
+            "protocol": self.protocol,
+            "window": self.window,
+            "limit": self.limit,
+            "measures": names,
+        }
 
 
 @dataclasses.dataclass
@@ -99,12 +112,17 @@ class Pass:
                 adapter = adapt(learner.build(seed))
                 run.window = protocol.window
                 run.learner_parameters = plain(settings_of(adapter.model))
-                run.stream_parameters = plain(settings_of(stream))
-                if isinstance(adapter, OwnDetector | RiverDetector):
+                run.stream_parameters = plain(_settings_of_stream(stream))
+                if isinstance(adapter, DetectorAdapter):
                     asked = self.settings.detector_measures
                     yield DetectionTrial(run, adapter, stream.is_anomaly, asked)
                 else:
                     yield ClusteringTrial(run, adapter, protocol, labelled)
+
+
+def _settings_of_stream(stream: Stream) -> dict[str, Any]:
+    source = stream.pairs if isinstance(stream, PairStream) else stream
+    return settings_of(source) if isinstance(source, Dataset) else {}
 
 
 def _alive(trials: list[Trial]) -> list[Trial]:

@@ -15,7 +15,8 @@ from streamkit import files, registry
 from streamkit.contracts.parameters import parameters_of
 from streamkit.contracts.stream import Stream
 from streamkit.errors import ParameterError
-from streamkit.evaluation.pairs import ROWS_OF_ENDLESS_DATASET, PairStream, is_pair
+from streamkit.evaluation.adapters.streams import ROWS_OF_ENDLESS_DATASET, PairStream, is_pair
+from streamkit.evaluation.result.settings import settings_of
 from streamkit.files.sources import is_live
 
 
@@ -116,16 +117,6 @@ def _seeded_clone(model: Any, seed: int) -> Any:
         if isinstance(part, base.Estimator)
     }
     return model.clone(changes | ({"seed": seed} if _seed_is_free(model) else {}))
-
-
-def settings_of(thing: Any) -> dict[str, Any]:
-    """The constructor arguments of a learner, stream or measure; for a pipeline, its steps."""
-    if isinstance(thing, PairStream):
-        return settings_of(thing.pairs) if isinstance(thing.pairs, Dataset) else {}
-    if isinstance(steps := getattr(thing, "steps", None), Mapping):
-        return dict(steps)
-    names = parameters_of(type(thing))
-    return {name: getattr(thing, name) for name in names if hasattr(thing, name)}
 
 
 def _name_of(kind: registry.Kind, thing: Any) -> str:

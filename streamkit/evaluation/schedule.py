@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from streamkit.errors import StreamkitError
 from streamkit.evaluation.passes import Pass
-from streamkit.evaluation.run import Run
+from streamkit.evaluation.result.run import Run
 from streamkit.parallel import open_executor, wind_down, with_notices
 
 Outcome: TypeAlias = Future[tuple[list[Run], list[str]]]

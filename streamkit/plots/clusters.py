@@ -11,10 +11,10 @@ import numpy as np
 
 from streamkit.arrays import NOISE
 from streamkit.contracts.clustering import Clustering
-from streamkit.evaluation.snapshots import Snapshot
 from streamkit.outputs import replacing
 from streamkit.plots.figure import COLORS, GREY, literal, new_figure
 from streamkit.plots.plane import Plane
+from streamkit.plots.snapshots import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

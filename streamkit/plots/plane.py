@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from streamkit.arrays import Floats
-from streamkit.evaluation.snapshots import Snapshot
+from streamkit.plots.snapshots import Snapshot
 from streamkit.rows.columns import Columns
 
 _SAMPLE_ROWS = 2_000

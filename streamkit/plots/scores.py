@@ -7,8 +7,8 @@ import numpy as np
 
 from streamkit.arrays import Floats
 from streamkit.contracts.event import Event
-from streamkit.evaluation.run import Run
-from streamkit.evaluation.summary import DESCRIPTIVE, Line, folded, title
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.summary import DESCRIPTIVE, Line, folded, title
 from streamkit.plots.figure import COLORS, GREY, literal, new_figure
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from river.metrics.base import ClusteringMetric
 from streamkit.contracts.measure import MAX_WINDOW, Measure, Window
 from streamkit.contracts.parameters import Configurable, Range
 from streamkit.errors import InputError
-from streamkit.evaluation.predictions import Centers, Predictions, completed
-from streamkit.evaluation.protocol import age_weights
+from streamkit.evaluation.adapters.predictions import Centers, Predictions, completed
+from streamkit.evaluation.trials.protocol import age_weights
 from streamkit.registry import make_measure
 from streamkit.rows.columns import Columns
 from streamkit.rows.values import to_float

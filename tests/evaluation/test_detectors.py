@@ -8,7 +8,7 @@ from river import anomaly, compose
 from sklearn import metrics
 
 import streamkit
-from streamkit.evaluation.ranking import EXACT_SCORES, Ranking
+from streamkit.evaluation.trials.ranking import EXACT_SCORES, Ranking
 from tests.evaluation.toys import FromLatest, Rows, blobs, pairs
 
 

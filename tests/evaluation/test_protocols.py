@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import streamkit
-from streamkit.evaluation import clustering
-from streamkit.evaluation.cost import Stopwatch
+from streamkit.evaluation.trials import clustering
+from streamkit.evaluation.trials.cost import Stopwatch
 from tests.evaluation.toys import Latest, Rows, blobs
 
 
@@ -134,3 +134,10 @@ def test_model_size_counts_each_array_once():
     large.ballast = large.again = np.zeros(100_000)
     sizes = [streamkit.evaluate(x, Rows(*blobs(50))).runs[0].model_bytes for x in (small, large)]
     assert sizes[1] - sizes[0] == pytest.approx(800_000, abs=200)
+
+
+def test_moa_scores_a_window_only_once_all_of_it_is_learned():
+    points, labels = blobs(90)
+    newest = {"newest": lambda _, clustering: clustering.centers[-1, 0]}
+    result = streamkit.evaluate(Latest(), Rows(points, labels), newest, protocol="moa", window=30)
+    assert list(result.runs[0].windows["newest"]) == points[29::30, 0].tolist()

@@ -146,3 +146,8 @@ def test_a_detector_reports_the_measures_that_are_asked_for():
     result = streamkit.evaluate(FromLatest(), "rbf", "roc-auc", **SMALL)
     assert list(result.mean) == ["roc-auc", "alerts", "anomalies"]
     assert json.loads(result.to_json())["measures"] == ["roc-auc"]
+
+
+def test_latex_spells_out_what_pdflatex_would_refuse_or_join():
+    result = streamkit.evaluate({"λ≤2 a--b !`": Latest()}, "rbf", "ari", **SMALL)
+    assert r"$\lambda$$\leq$2 a-{}-b !\textasciigrave{}" in result.to_latex()

@@ -7,7 +7,7 @@ import click
 
 import streamkit
 from streamkit.cli.progress import row_progress
-from streamkit.cli.stream_options import default_limit_option, stream_options
+from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.files.sources import name_of
 from streamkit.outputs import check_apart
 from streamkit.plots.figure import check_picture_path
@@ -29,7 +29,7 @@ _BAR_WIDTH = 40
     metavar="K",
     help="Try 1 to K clusters.",
 )
-@default_limit_option
+@limit_option
 @click.option(
     "--seed", type=int, default=1, show_default=True, help="Fixes the sample and k-means++."
 )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamkit.cli.progress import row_progress
-from streamkit.cli.stream_options import stream_options
+from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import ParameterError, StreamkitError
 from streamkit.outputs import check_apart, check_output_path, replacing
 from streamkit.plots.figure import check_picture_path
@@ -46,7 +46,7 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
     help="Score each window before it is learned, or after it as MOA does.",
 )
 @click.option("--window", type=int, help="Rows in a window.  [default: 1000]")
-@click.option("--limit", type=int, help="Rows to take.  [default: all, or 50000 of a generator]")
+@limit_option
 @click.option("--seed", default=1, show_default=True, help="The first seed.")
 @click.option("--seeds", default=1, show_default=True, help="How many seeds to run.")
 @click.option("--jobs", default=1, show_default=True, help="How many processes to use.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from streamkit.cli.progress import row_progress
-from streamkit.cli.stream_options import stream_options
+from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.outputs import check_apart, check_output_path
 from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
 
@@ -22,7 +22,7 @@ MAX_FRAMES = 100
     metavar="FILE",
     help="A .png, .svg or .pdf of the last moment, or a .gif of the way there.",
 )
-@click.option("--limit", type=int, help="Rows to take.  [default: all, or 50000 of a generator]")
+@limit_option
 @click.option("--window", default=1_000, show_default=True, help="Rows in a picture.")
 @click.option("--seed", default=1, show_default=True, help="For the learner and the stream.")
 def command(
@@ -39,8 +39,8 @@ def command(
     check_apart([path], [stream])
 
     from streamkit.evaluation.grid import Grid
-    from streamkit.evaluation.snapshots import take_snapshots
     from streamkit.plots.clusters import draw_moment, save_animation
+    from streamkit.plots.snapshots import take_snapshots
 
     grid = Grid(learner, stream, None, "prequential", window, limit, seed, 1, file_options)
     model, (source,) = grid.learners[0].build(seed), grid.streams

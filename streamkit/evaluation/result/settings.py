@@ -1,4 +1,4 @@
-"""Settings and figures as values that JSON can hold."""
+"""The settings of a learner or stream, and their form in JSON."""
 
 import math
 import os
@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamkit.evaluation.recipes import settings_of
+from streamkit.contracts.parameters import parameters_of
+
+
+def settings_of(thing: Any) -> dict[str, Any]:
+    """The constructor arguments of a learner, stream or measure; for a pipeline, its steps."""
+    if isinstance(steps := getattr(thing, "steps", None), Mapping):
+        return dict(steps)
+    names = parameters_of(type(thing))
+    return {name: getattr(thing, name) for name in names if hasattr(thing, name)}
 
 
 def plain(value: Any) -> Any:

@@ -5,18 +5,17 @@ import json
 import math
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from streamkit.errors import ParameterError, unknown
-from streamkit.evaluation import exports
-from streamkit.evaluation.notes import notes_on
-from streamkit.evaluation.passes import Settings
-from streamkit.evaluation.run import Run
-from streamkit.evaluation.serial import plain
-from streamkit.evaluation.summary import Line, figures_of, summarise
-from streamkit.evaluation.text_table import as_plain_text
+from streamkit.evaluation.result import exports
+from streamkit.evaluation.result.notes import notes_on
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.settings import plain
+from streamkit.evaluation.result.summary import Line, figures_of, summarise
+from streamkit.evaluation.result.text_table import as_plain_text
 from streamkit.terminal import printable
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ class Result:
     """The runs of an evaluation, by stream, learner and seed. It prints as a table."""
 
     runs: list[Run]
-    settings: Settings
+    settings: dict[str, Any]
     interrupted: bool = False
 
     @property
@@ -102,17 +101,13 @@ class Result:
 
     def to_text(self, width: int = 80) -> str:
         """The summary as the command prints it."""
-        return as_plain_text(summarise(self.runs), self.settings.protocol, width)
+        return as_plain_text(summarise(self.runs), self.settings["protocol"], width)
 
     def to_json(self) -> str:
         """Every run's figures, with the settings and versions that it takes to repeat them."""
-        settings = self.settings
         record = {
             "runs": [_run_record(run) for run in self.runs],
-            "protocol": settings.protocol,
-            "window": settings.window,
-            "limit": settings.limit,
-            "measures": [*settings.measures, *settings.detector_measures] or None,
+            **self.settings,
             "interrupted": self.interrupted,
             "notes": {stream: notes_on(lines) for stream, lines in summarise(self.runs).items()},
             "versions": {name: metadata.version(name) for name in _LIBRARIES}
@@ -146,6 +141,6 @@ def _line_record(line: Line) -> dict[str, Any]:
 
 
 def _run_record(run: Run) -> dict[str, Any]:
-    unlisted: Sequence[str] = ("cause", "events", "smaller_is_better", "skips_unassigned")
+    unlisted = ("cause", "events", "smaller_is_better", "skips_unassigned")
     fields = {name: value for name, value in vars(run).items() if name not in unlisted}
     return fields | {"windows": run.n_windows}

@@ -5,8 +5,8 @@ import array
 import time
 from collections.abc import Mapping
 
-from streamkit.evaluation.cost import Stopwatch, model_bytes
-from streamkit.evaluation.run import Run
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.trials.cost import Stopwatch, model_bytes
 from streamkit.rows.chunk import Chunk
 
 

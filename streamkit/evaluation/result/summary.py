@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamkit.evaluation.run import Run
+from streamkit.evaluation.result.run import Run
 from streamkit.terminal import printable
 
 SPEED, SIZE = "rows_per_second", "model_bytes"

@@ -7,10 +7,10 @@ import numpy as np
 
 from streamkit.arrays import Bools, Ints
 from streamkit.errors import InputError
-from streamkit.evaluation.models import OwnDetector, RiverDetector
-from streamkit.evaluation.ranking import Ranking
-from streamkit.evaluation.run import Run
-from streamkit.evaluation.trial import Trial
+from streamkit.evaluation.adapters.learners import DetectorAdapter
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.trials.ranking import Ranking
+from streamkit.evaluation.trials.trial import Trial
 from streamkit.rows.chunk import Chunk
 
 DETECTOR_MEASURES = ("roc-auc", "average-precision", "precision", "recall", "f1")
@@ -38,7 +38,7 @@ class DetectionTrial(Trial):
     def __init__(
         self,
         run: Run,
-        detector: OwnDetector | RiverDetector,
+        detector: DetectorAdapter,
         is_anomaly: Callable[[Ints], Bools],
         asked: Sequence[str],
     ) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from river import base
@@ -13,8 +13,8 @@ from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
-from streamkit.evaluation.pairs import DictChunk, Row
-from streamkit.evaluation.predictions import Predictions, completed
+from streamkit.evaluation.adapters.predictions import Predictions, completed
+from streamkit.evaluation.adapters.streams import DictChunk, Row
 from streamkit.rows.chunk import Chunk
 
 
@@ -54,8 +54,11 @@ class OwnClusterer:
     def __init__(self, model: Clusterer) -> None:
         self.model = model
 
-    def learn(self, chunk: Chunk) -> object:
+    def learn(self, chunk: Chunk, flush: bool = False) -> object:
+        """With `flush`, no row is left waiting for its batch to fill."""
         self.model.learn_many(_numbers(chunk))
+        if flush:
+            self.model.flush()
         # Some learners find their clusters in `update` and others in `query`: time both.
         return self.model.answer
 
@@ -70,7 +73,7 @@ class RiverClusterer:
     def __init__(self, model: Any) -> None:
         self.model = model
 
-    def learn(self, chunk: Chunk) -> None:
+    def learn(self, chunk: Chunk, flush: bool = False) -> None:
         for x in _dicts(chunk):
             self.model.learn_one(x)
         # DBSTREAM, DenStream and CluStream find their clusters at the next prediction: time that.
@@ -125,7 +128,11 @@ class RiverDetector:
         return np.array(scores, np.float64), np.array(alerts, np.bool_) if classify else None
 
 
-def adapt(model: Any) -> OwnClusterer | RiverClusterer | OwnDetector | RiverDetector:
+ClustererAdapter: TypeAlias = OwnClusterer | RiverClusterer
+DetectorAdapter: TypeAlias = OwnDetector | RiverDetector
+
+
+def adapt(model: Any) -> ClustererAdapter | DetectorAdapter:
     """The model behind the calls for its kind."""
     if isinstance(model, Clusterer):
         return OwnClusterer(model)

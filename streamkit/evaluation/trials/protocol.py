@@ -12,7 +12,7 @@ from streamkit.arrays import Floats
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.measure import Window
 from streamkit.errors import InputError
-from streamkit.evaluation.models import View
+from streamkit.evaluation.adapters.learners import View
 from streamkit.registry import make_measure
 from streamkit.rows.chunk import Chunk
 

@@ -7,7 +7,7 @@ from streamkit.arrays import Floats, Ints
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError, ParameterError
-from streamkit.evaluation.models import OwnClusterer, RiverClusterer, adapt
+from streamkit.evaluation.adapters.learners import ClustererAdapter, OwnClusterer, adapt
 from streamkit.rows.chunk import Chunk
 
 MAX_DRAWN_ROWS = 5_000
@@ -34,7 +34,7 @@ def take_snapshots(
 ) -> list[Snapshot]:
     """Train the model. Returns up to `most` evenly spaced moments, of which the end is the last."""
     clusterer = adapt(model)
-    if not isinstance(clusterer, OwnClusterer | RiverClusterer):
+    if not isinstance(clusterer, ClustererAdapter):
         raise ParameterError("show draws clusters; for a detector use evaluate --plot")
     kept: list[Snapshot] = []
     latest: list[Chunk] = []
@@ -61,7 +61,7 @@ def take_snapshots(
     return [*kept, last]
 
 
-def _snapshot(clusterer: OwnClusterer | RiverClusterer, chunk: Chunk, position: int) -> Snapshot:
+def _snapshot(clusterer: ClustererAdapter, chunk: Chunk, position: int) -> Snapshot:
     view = clusterer.view(chunk)
     assigned = view.clustering.assign(view.points)
     some = slice(None, None, max(-(-len(view.points) // MAX_DRAWN_ROWS), 1))

@@ -8,10 +8,10 @@ import numpy as np
 from streamkit.arrays import NOISE, Bools, Ints
 from streamkit.blocks.agreement import adjusted_rand
 from streamkit.contracts.measure import Window
-from streamkit.evaluation.models import OwnClusterer, RiverClusterer
-from streamkit.evaluation.protocol import Protocol
-from streamkit.evaluation.run import Run
-from streamkit.evaluation.trial import Trial
+from streamkit.evaluation.adapters.learners import ClustererAdapter
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.trials.protocol import Protocol
+from streamkit.evaluation.trials.trial import Trial
 from streamkit.rows.chunk import Chunk
 
 MAX_JOINED_CELLS = 1_000_000
@@ -43,7 +43,7 @@ class JoinedCounts:
 
 class ClusteringTrial(Trial):
     def __init__(
-        self, run: Run, clusterer: OwnClusterer | RiverClusterer, protocol: Protocol, labelled: bool
+        self, run: Run, clusterer: ClustererAdapter, protocol: Protocol, labelled: bool
     ) -> None:
         super().__init__(run, clusterer.model)
         self._clusterer = clusterer
@@ -58,11 +58,12 @@ class ClusteringTrial(Trial):
     def _step(self, chunk: Chunk) -> dict[str, float] | None:
         learns_first = self._protocol.name == "moa"
         scored = self._score(chunk) if self.run.points and not learns_first else None
-        self.stopwatch.time(lambda: self._clusterer.learn(chunk), len(chunk))
+        self.stopwatch.time(lambda: self._clusterer.learn(chunk, flush=learns_first), len(chunk))
         if learns_first and len(chunk) == self._protocol.window:
             scored = self._score(chunk)
         if scored is None:
             return None
+        # Only now, so that a window whose learning was interrupted counts nowhere.
         figures, window, found, unassigned = scored
         if self._joined:
             self._joined.add(window.truth, found)

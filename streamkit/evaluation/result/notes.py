@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from streamkit.evaluation.summary import Line, title
+from streamkit.evaluation.result.summary import Line, title
 from streamkit.terminal import printable
 
 

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from streamkit.evaluation.notes import notes_on
-from streamkit.evaluation.summary import Line, by_kind, folded, ordered_figures, title
+from streamkit.evaluation.result.notes import notes_on
+from streamkit.evaluation.result.summary import Line, by_kind, folded, ordered_figures, title
 from streamkit.files.sources import name_of
 from streamkit.terminal import printable
 

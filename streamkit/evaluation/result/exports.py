@@ -8,14 +8,22 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from streamkit.evaluation.notes import notes_on
-from streamkit.evaluation.summary import Line, ordered_figures, title
+from streamkit.evaluation.result.notes import notes_on
+from streamkit.evaluation.result.summary import Line, ordered_figures, title
 from streamkit.files.spreadsheet import as_text
 from streamkit.terminal import printable
 
+# pdfLaTeX knows these only as commands in formulas.
+_SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩϵϕ±≤≥≠≈∞"
+_COMMANDS = """
+    alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+    upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega epsilon phi
+    pm leq geq neq approx infty
+"""
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "#$%&_{}"}
     | {char: f"{{{char}}}" for char in "[]*"}  # After a line break they would be its arguments.
+    | {char: f"$\\{name}$" for char, name in zip(_SYMBOLS, _COMMANDS.split(), strict=True)}
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -23,7 +31,8 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "±": r"$\pm$",
+        "`": r"\textasciigrave{}",
+        '"': r'\texttt{"}',
     }
 )
 
@@ -56,7 +65,8 @@ def as_markdown(lines: Sequence[Line]) -> str:
 
 def as_latex(lines: Sequence[Line]) -> str:
     def escape(text: str) -> str:
-        return text.translate(_LATEX)
+        # TeX would join two dashes, quotes or commas into one sign.
+        return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
 
     def number(text: str) -> str:
         return re.sub("^-", "$-$", escape(text))

@@ -1,0 +1,1 @@
+"""What lets river's models and datasets be evaluated like our own."""

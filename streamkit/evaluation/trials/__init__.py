@@ -1,0 +1,1 @@
+"""How one learner is scored and timed, window by window."""
