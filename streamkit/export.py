@@ -15,9 +15,11 @@ from streamkit.arrays import NOISE, Ints
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
 from streamkit.files.spreadsheet import csv_cell
+from streamkit.files.stream import FileStream
 from streamkit.rows.chunk import Chunk
 
 _CHUNK_ROWS = 4_000
+_CHUNK_CELLS = 250_000
 _ARFF_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
@@ -67,11 +69,16 @@ def write_arff(stream: Stream, file: IO[bytes], limit: int | None) -> None:
 
 def _peek(stream: Stream, limit: int | None) -> tuple[Chunk, Iterator[Chunk]]:
     """The first chunk, which fixes the columns, and all chunks."""
-    chunks = stream.chunks(_CHUNK_ROWS, limit)
+    if isinstance(stream, FileStream):
+        chunks = stream.uniform_blocks(limit)
+    else:
+        chunks = stream.chunks(_CHUNK_ROWS, limit)
     first = next(chunks, None)
     if first is None:
         raise InputError("the stream has no rows")
-    return first, (_aligned(chunk, first) for chunk in itertools.chain([first], chunks))
+    step = 1 + _CHUNK_CELLS // first.points.shape[1]
+    aligned = (_aligned(chunk, first) for chunk in itertools.chain([first], chunks))
+    return first, (each[at : at + step] for each in aligned for at in range(0, len(each), step))
 
 
 def _aligned(chunk: Chunk, first: Chunk) -> Chunk:
@@ -83,8 +90,7 @@ def _aligned(chunk: Chunk, first: Chunk) -> Chunk:
     for name, values in zip(chunk.features or (), chunk.points.T, strict=True):
         if name not in columns:
             raise InputError(
-                f"the feature {name!r} first appears after row {len(first):,}, too late for the "
-                "header; choose the features with --columns or --ignore"
+                f"{name!r} first appears after row {len(first):,}, too late for the header"
             )
         points[:, columns[name]] = values
     return Chunk(points, chunk.labels, first.features)

@@ -13,10 +13,10 @@ from streamkit.errors import ParameterError
 from streamkit.files.sources import STANDARD_INPUT, expand
 
 
-def check_output_path(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
-    """The path, if it ends in one of the suffixes and a file can be written there."""
+def check_output_path(path: str | os.PathLike[str], suffixes: Collection[str] = ()) -> Path:
+    """The path, if it ends in one of the suffixes, if any, and a file can be written there."""
     target = Path(path).expanduser()
-    if target.suffix.lower() not in suffixes:
+    if suffixes and target.suffix.lower() not in suffixes:
         problem = f"the name must end in {' or '.join(suffixes)}"
     elif target.is_dir():
         problem = "it is a folder"
@@ -27,6 +27,16 @@ def check_output_path(path: str | os.PathLike[str], suffixes: Collection[str]) -
     else:
         return target
     raise ParameterError(f"cannot write {path}: {problem}")
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> Path:
+    """The path, if `replacing` can put a new file in its place."""
+    target = check_output_path(path)
+    if target.exists() and not target.is_file():
+        raise ParameterError(f"cannot write {path}: it is not an ordinary file")
+    if not os.access(folder := target.resolve().parent, os.W_OK):
+        raise ParameterError(f"cannot write {path}: no new file can be made in {folder}")
+    return target
 
 
 def check_apart(outputs: Sequence[Path], streams: Collection[str]) -> None:
@@ -53,9 +63,7 @@ def _paths_in(text: str) -> list[str]:
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A new file that takes the place of `path` once it is complete and on the disk."""
-    target = check_output_path(path, [Path(path).suffix.lower()]).resolve()
-    if target.exists() and not target.is_file():
-        raise ParameterError(f"cannot write {path}: it is not an ordinary file")
+    target = check_replaceable(path).resolve()
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:

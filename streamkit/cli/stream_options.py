@@ -1,4 +1,4 @@
-"""`--stream`, and the options that say how a file is read."""
+"""The options that commands share: `--stream`, how a file is read, and others."""
 
 import functools
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from streamkit import registry
 from streamkit.errors import ParameterError
 
 Callback = Callable[..., Any]
@@ -43,6 +44,21 @@ limit_option = click.option(
     help="Stop after this many rows.  [default: all, or 50,000 of rbf]",
 )
 default_limit_option = limit_option
+
+
+def _import_learners(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> None:
+    for text in texts:
+        registry.parse("learner", text)
+
+
+own_learner_option = click.option(
+    "--learner",
+    multiple=True,
+    expose_value=False,
+    callback=_import_learners,
+    metavar="FILE.py:CLASS",
+    help="A learner in the saved model that is no installed plugin.",
+)
 
 
 def _one_value(name: str, values: tuple[str, ...]) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from streamkit.errors import InputError
-from streamkit.files.cells import Cells, Origin, check_names, from_rows
+from streamkit.files.cells import Cells, Origin, check_names, from_rows, heading
 from streamkit.files.delimited import split_regular
 from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
 from streamkit.rows.columns import MAX_FEATURES
@@ -58,7 +58,7 @@ def _read_header(lines: Lines) -> Origin:
             raise InputError(f"{place}: expected @attribute or @data; got {line!r:.60}")
     if not attributes:
         raise InputError(f"{lines.origin.name} has no @attribute line")
-    check_names((name for name, _ in attributes), lines.origin.name)
+    check_names([name for name, _ in attributes], lines.origin.name)
     # ARFF does not mark the class. Weka takes the last attribute, and LibSVM data has Y first.
     usual = [name for name in levels if name.lower() == "class"] + [attributes[-1][0]]
     usual += [name for name, _ in attributes[:1] if name.lower() == "y"]
@@ -95,15 +95,15 @@ def read_arff(lines: Lines) -> Iterator[Cells]:
         "0" if role == "number" else origin.levels.get(name, [None])[0]
         for name, role in origin.roles.items()
     ]
-    yield from_rows(origin, names, {})
+    yield heading(origin, names)
     first = lines.number
-    while text := lines.next_block():
+    while text := lines.next_block(len(names)):
         is_plain = not any(special in text for special in '{%"\\')
         cells = split_regular(text, "'", origin, names, first) if is_plain else None
         if cells and not cells.columns[names[0]].null_count:
             yield cells
         else:
             contents = enumerate(map(_content, text.split("\n")), first)
-            rows = {number: _split_row(line, absent) for number, line in contents if line}
-            yield from_rows(origin, names, rows)
+            rows = ((number, _split_row(line, absent)) for number, line in contents if line)
+            yield from from_rows(origin, names, rows)
         first = lines.number

@@ -2,7 +2,8 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -58,24 +59,41 @@ def numbered(origin: Origin, columns: dict[str, Array], first: int, count: int) 
     return Cells(origin, columns, np.arange(first, first + count))
 
 
+def heading(origin: Origin, names: Iterable[str]) -> Cells:
+    """The columns alone, which can be checked before a pipe sends its first row."""
+    return numbered(origin, dict.fromkeys(names, pa.nulls(0, pa.string())), 1, 0)
+
+
+def most_rows(n_columns: int) -> int:
+    """How many rows a table may have: a short, sparse line stands for a cell in every column."""
+    return max(500, 1_000_000 // max(1, n_columns))
+
+
+def arrays_of(table: pa.Table) -> list[Array]:
+    return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
+
+
 def from_rows(
-    origin: Origin, names: Sequence[str], rows: Mapping[int, Sequence[str | None] | str]
-) -> Cells:
-    """Cells from each line's row of text, or from what is wrong with it."""
-    faults = {line: row for line, row in rows.items() if isinstance(row, str)}
-    blank = [None] * len(names)
-    table = [blank if line in faults else row for line, row in rows.items()]
-    by_column = zip(*table, strict=False) if table else [()] * len(names)
-    columns = {
-        name: pa.array(cells, pa.string()) for name, cells in zip(names, by_column, strict=False)
-    }
-    return Cells(origin, columns, np.fromiter(rows, np.int64), faults)
+    origin: Origin, names: Sequence[str], rows: Iterable[tuple[int, Sequence[str | None] | str]]
+) -> Iterator[Cells]:
+    """Cells from each line's number and its row of text, or else what is wrong with it."""
+    rows, blank = iter(rows), [None] * len(names)
+    while some := dict(itertools.islice(rows, most_rows(len(names)))):
+        faults = {line: row for line, row in some.items() if isinstance(row, str)}
+        by_column = zip(*(blank if line in faults else some[line] for line in some), strict=False)
+        arrays = (pa.array(cells, pa.string()) for cells in by_column)
+        columns = dict(zip(names, arrays, strict=False))
+        yield Cells(origin, columns, np.fromiter(some, np.int64), faults)
 
 
-def check_names(names: Iterable[str], place: str) -> None:
-    counts = collections.Counter(iter(names))
-    if len(counts) > MAX_FEATURES:
-        raise InputError(f"{place}: {len(counts):,} columns; the limit is {MAX_FEATURES:,}")
-    for name, count in counts.most_common(1):
+def check_count(n_columns: int, place: str) -> None:
+    if n_columns > MAX_FEATURES:
+        raise InputError(f"{place}: more columns than the limit of {MAX_FEATURES:,}")
+
+
+def check_names(names: Sequence[str], place: str) -> None:
+    """Refuse too many columns, or two of one name."""
+    check_count(len(names), place)
+    for name, count in collections.Counter(names).most_common(1):
         if count > 1:
             raise InputError(f"{place}: {count} columns are named {name!r}")

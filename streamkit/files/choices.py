@@ -6,8 +6,8 @@ from typing import Any
 
 from streamkit.errors import ParameterError, unknown
 from streamkit.files.cells import Origin
-from streamkit.files.roles import LABEL_NAMES
 
+LABEL_NAMES = ("class", "label")
 KEYS = ("label", "id", "columns", "ignore")
 
 Choices = dict[str, list[str]]

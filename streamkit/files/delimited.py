@@ -4,7 +4,7 @@ import csv
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamkit.arrays import Ints
-from streamkit.files.cells import Array, Cells, Origin, from_rows
+from streamkit.files.cells import Array, Cells, Origin, arrays_of, from_rows, heading
 from streamkit.files.header import Header, find_header
 from streamkit.files.lines import MAX_LINE, UNDECODED, WRONG_ENCODING, Lines
 
 MAX_ROW_LINES = 1_000
 
+_BLANK = ("", "-")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -28,17 +29,16 @@ def read_delimited(lines: Lines, has_header: str, named: set[str]) -> Iterator[C
     origin = dataclasses.replace(
         lines.origin, delimiter=header.delimiter, headerless=not header.cells, label=header.label
     )
-    yield from_rows(origin, header.names, {})
+    yield heading(origin, header.names)
     unfinished, first = "", lines.number
-    while text := unfinished + (block := lines.next_block()):
+    while text := unfinished + (block := lines.next_block(len(header.names))):
         head = _closed_rows(text)
         if cells := split_regular(head, '"', origin, header.names, first):
             yield _refusing_totals(_without_filler(cells, header))
-            text, first = text[len(head) :], first + head.count("\n")
-        rows, unfinished = _split_any(text, first, header, final=not block)
-        if rows:
-            yield _refusing_totals(from_rows(origin, header.names, rows))
-        first += text.count("\n") - unfinished.count("\n")
+            text = text[len(head) :]
+        rows, unfinished = _split_any(text, lines.number - text.count("\n"), header, not block)
+        yield from map(_refusing_totals, from_rows(origin, header.names, rows.items()))
+        first = lines.number - unfinished.count("\n")
 
 
 def _closed_rows(text: str) -> str:
@@ -69,8 +69,8 @@ def split_regular(
         if quote in text and not _has_plain_quotes(data, origin.delimiter, quote):
             return None
         # Some programs end each row with a delimiter.
-        extra = text[: text.index("\n")].count(origin.delimiter) == len(names)
-        extra &= text.rstrip("\n").endswith(origin.delimiter)
+        has_room = text[: text.index("\n")].count(origin.delimiter) == len(names)
+        extra = has_room and text.rstrip("\n").endswith(origin.delimiter)
         columns = _parse(data, origin.delimiter, quote, len(names) + extra)
     except ValueError:
         return None
@@ -102,18 +102,15 @@ def _parse(data: bytes, delimiter: str, quote: str, width: int) -> list[Array]:
             strings_can_be_null=True,
         ),
     )
-    return [
-        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        for column in table.columns
-    ]
+    return arrays_of(table)
 
 
 def _row_lines(data: bytes, quote: str, n_rows: int) -> Ints | None:
     """The line from 0 on which each row begins, or None if one spans too many."""
     codes = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(codes == ord("\n"))
-    if len(ends) == n_rows:
+    if np.count_nonzero(is_end := codes == ord("\n")) == n_rows:
         return np.arange(n_rows)
+    ends = np.flatnonzero(is_end)
     last = np.flatnonzero(np.searchsorted(np.flatnonzero(codes == ord(quote)), ends) % 2 == 0)
     spans, sizes = np.diff(last, prepend=-1), np.diff(ends[last], prepend=-1)
     return (last + 1 - spans)[sizes > 1] if spans.max() <= MAX_ROW_LINES else None
@@ -121,20 +118,22 @@ def _row_lines(data: bytes, quote: str, n_rows: int) -> Ints | None:
 
 def _without_filler(cells: Cells, header: Header) -> Cells:
     """The rows that are neither blank nor the header again."""
-    blank = repeated = np.arange(len(cells))
+    first = next(iter(cells.columns.values()))
+    blank = repeated = _holding(first, [*_BLANK, *header.cells[:1]])
     for column, name in itertools.zip_longest(cells.columns.values(), header.cells):
-        blank, repeated = _holding(column, blank, ["", "-"]), _holding(column, repeated, [name])
         if not len(blank) + len(repeated):
             return cells
+        blank = blank[_holding(column.take(blank), _BLANK)]
+        repeated = repeated[_holding(column.take(repeated), [name])]
     kept = np.delete(np.arange(len(cells)), np.concatenate([blank, repeated]))
     columns = {name: column.take(kept) for name, column in cells.columns.items()}
     return Cells(cells.origin, columns, cells.lines[kept])
 
 
-def _holding(column: Array, rows: Ints, texts: list[str | None]) -> Ints:
-    """Those of the rows whose cell is one of the texts."""
-    trimmed = pc.utf8_trim_whitespace(column.take(rows)).fill_null("")
-    return rows[np.flatnonzero(pc.is_in(trimmed, pa.array(texts, pa.string())))]
+def _holding(column: Array, texts: Sequence[str | None]) -> Ints:
+    """The rows whose cell is one of the texts."""
+    trimmed = pc.utf8_trim_whitespace(column.fill_null(""))
+    return np.flatnonzero(pc.is_in(trimmed, pa.array(texts, pa.string())))
 
 
 def _split_any(
@@ -145,7 +144,7 @@ def _split_any(
     rows: dict[int, list[str] | str] = {}
     start, undecoded = 0, not text.isascii() and UNDECODED.search(text)
     # How a blank row begins, or the header again, as after `cat a.csv b.csv`.
-    width, suspects = len(header.names), ("", "-", *header.cells[:1])
+    width, suspects = len(header.names), (*_BLANK, *header.cells[:1])
     while start < len(lines) - 1:
         for cells, span in _records(lines, start, header.delimiter):
             is_open = start + span == len(lines)
@@ -179,7 +178,7 @@ def _records(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[lis
 def _checked(cells: list[str], header: Header) -> list[str] | str:
     """The row, or its fault, or nothing for a line that holds no data."""
     width = len(header.names)
-    if all(cell.strip() in ("", "-") for cell in cells):
+    if all(cell.strip() in _BLANK for cell in cells):
         return []
     if len(cells) < width or any(map(str.strip, cells[width:])):
         if cells[0].startswith(("#", "```")):

@@ -1,7 +1,8 @@
 """Which columns are features, and at what scale, as the rows go by."""
 
 import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from streamkit.arrays import Floats
 from streamkit.contracts.sketch import State
 from streamkit.files.groups import crossing
 from streamkit.files.layout import Feature, Layout
-from streamkit.files.roles import is_time_name
 from streamkit.files.sample import SAMPLE_ROWS, Sample
-from streamkit.files.scale import Scale, spread
+from streamkit.files.scale import Scale, spreads
 from streamkit.files.schema import OTHER, Column, Schema
+from streamkit.files.voting import is_time_name
 
 SETTLING_ROWS = 32
 """After so many rows, a column that is a feature stays one."""
@@ -77,6 +78,9 @@ class Encoder(State):
     def _columns(self, role: str) -> list[tuple[str, Column]]:
         return [(name, each) for name, each in self.schema.columns.items() if each.role == role]
 
+    def _slots(self, names: Iterable[str]) -> list[int]:
+        return [self.schema.columns[name].slot for name in names]
+
     def _expected(self, constants: bool) -> Iterator[tuple[int, float, float]]:
         """For each slot that can bring news, the least and the most that would be none."""
         for name, column in self._columns("number"):
@@ -99,15 +103,19 @@ class Encoder(State):
 
     def notice(self, values: Floats) -> None:
         """Make room for what is new in these rows: a first value, a first change, a level."""
-        least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+        least, most = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
+        changed = {}
         for name, column in self._columns("number"):
-            if not np.isnan(low := float(least[column.slot])):
+            if not math.isnan(low := least[column.slot]):
                 constant = self.numeric.setdefault(name, low)
                 if constant is not None and not low == constant == most[column.slot]:
-                    self.numeric[name] = None
-                    first = spread(np.append(values[:, column.slot], constant))
-                    if first and name not in self.scale.factors:
-                        self.scale.start(name, first)
+                    self.numeric[name], changed[name] = None, constant
+        # The very first rows get their units from `rescale`.
+        if changed and self.scale.enabled and self.sample.n_seen:
+            rows = np.vstack([values[:, self._slots(changed)], list(changed.values())])
+            for name, spread in zip(changed, spreads(rows), strict=True):
+                if spread and name not in self.scale.factors:
+                    self.scale.start(name, spread)
         for name, column in self._columns("text"):
             if (name in self.nominal or column.declared) and most[column.slot] >= 0:
                 count = len(column.levels) if column.declared and name not in self.nominal else 0
@@ -120,8 +128,12 @@ class Encoder(State):
             if name not in self.nominal:
                 self._judge_text(name, column, rows[:, column.slot], fewest)
         if first or self.sample.n_seen <= SAMPLE_ROWS:
-            suspects = [name for name in self.numeric if first or name in self.counters]
-            self.counters = [name for name in suspects if self._counts(name, rows)]
+            rising = np.all(np.diff(rows[:_FEWEST_COUNTS], axis=0) > 0, axis=0)
+            self.counters = [
+                name
+                for name, slot in zip(self.numeric, self._slots(self.numeric), strict=True)
+                if (first or name in self.counters) and rising[slot] and self._counts(name, rows)
+            ]
             if len(self.counters) == len(self.numeric) and not self.nominal:
                 self.counters = []
         self.changed()
@@ -149,13 +161,13 @@ class Encoder(State):
         """Estimate the scale again from these rows."""
         if not self.scale.enabled:
             return
-        columns = self.schema.columns
         used = [name for name in self.numeric if name not in self.counters]
-        spreads = {name: found for name in used if (found := spread(rows[:, columns[name].slot]))}
-        self.scale.review(spreads)
+        found = zip(used, spreads(rows[:, self._slots(used)]), strict=True)
+        varying = {name: spread for name, spread in found if spread}
+        self.scale.review(varying)
         if self.nominal:
-            numbers = rows[:, [columns[name].slot for name in spreads]]
-            codes = {name: rows[:, columns[name].slot] for name in self.nominal}
+            numbers = rows[:, self._slots(varying)]
+            codes = dict(zip(self.nominal, rows.T[self._slots(self.nominal)], strict=True))
             self.scale.faint = crossing(numbers, codes, self.scale.faint)
         self.changed()
 
@@ -167,8 +179,8 @@ class Encoder(State):
     def look_ahead(self, block: Floats, keep_scale: bool) -> None:
         """Prepare for a whole block of rows, when none of them waits for an answer."""
         first = not self.sample.n_seen
-        self.sample.add(block)
         self._notice_any(block)
+        self.sample.add(block)
         self._judge(block if first else self.sample.rows, first, 1 if first else _FEWEST_TEXTS)
         self._notice_any(block)
         if first or not keep_scale:

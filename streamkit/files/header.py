@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from streamkit.errors import InputError
-from streamkit.files.cells import check_names
+from streamkit.files.cells import check_count, check_names
 from streamkit.files.labels import VERDICTS
 from streamkit.files.lines import MAX_LINE, UNDECODED, WRONG_ENCODING, Lines
 from streamkit.files.values import is_date, marks_of, word_of
@@ -58,8 +58,8 @@ def _records(lines: Lines) -> Iterator[str]:
             record += line
             if not line or len(record) > MAX_LINE or lines.number > MAX_TITLE_LINES:
                 raise InputError(f"{place}: a quote is never closed")
-        if max(map(_QUOTED.sub("", record).count, _DELIMITERS)) > 2 * MAX_FEATURES:
-            raise InputError(f"{place}: more columns than the limit of {MAX_FEATURES:,}")
+        # Before it is split. Half of some delimiter may be decimal commas.
+        check_count(max(map(_QUOTED.sub("", record).count, _DELIMITERS)) // 2, place)
         yield record
 
 
@@ -74,7 +74,8 @@ def _delimiter(row: str, above: str) -> str:
     present = [delimiter for delimiter in _DELIMITERS if delimiter in _QUOTED.sub("", row)]
     alike = [each for each in present if widths[each] == len(rows[each]) > 1]
     valued = [each for each in present if any(map(_is_value, rows[each]))]
-    if not present and len(row.split()) > 1 and all(map(marks_of, row.split())):
+    words = [] if present else row.split(maxsplit=MAX_FEATURES)[:MAX_FEATURES]
+    if len(words) > 1 and all(map(marks_of, words)):
         return " "
     if above and max(widths.values()) == 1 and re.fullmatch(r"\s*-?[\d.]+,\d+\s*", row):
         return ";"  # One column with decimal commas.
@@ -114,6 +115,7 @@ def find_header(lines: Lines, header: str, named: set[str]) -> Header | None:
         elif record.strip(_DELIMITERS + ' "\n') and not record.startswith("```"):
             delimiter = hint or _delimiter(record, above)
             cells, names = split(record, delimiter), split(above, delimiter)
+            check_count(len(cells), lines.origin.place(lines.number - 1))
             is_data = _is_data(cells, named)
             if header == "yes" and not above and (is_data or len(cells) > 1):
                 above = record

@@ -1,6 +1,8 @@
 """JSON Lines. pyarrow reads a block of flat, regular objects, and the json module any other."""
 
+import collections
 import dataclasses
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -9,32 +11,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from streamkit.files.cells import Array, Cells, Origin, check_names, numbered
+from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_count, most_rows, numbered
 from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
+from streamkit.rows.columns import MAX_FEATURES
 
 MAX_DEPTH = 20
-# Objects with keys of their own would make one block's table huge.
-_MAX_CELLS = 1_000_000
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+Types = dict[str, pa.DataType]
+"""The latest type of each key so far."""
 
 
 def read_json_lines(lines: Lines) -> Iterator[Cells]:
     origin = dataclasses.replace(lines.origin, open_ended=True)
-    first, types = lines.number, dict[str, pa.DataType]()
-    while text := lines.next_block():
+    first, types = lines.number, Types()
+    lines.put_back(first_line := lines.next_line())
+    # The first object tells pyarrow what to expect.
+    collections.deque(_read_any(first_line, first, origin, types), maxlen=0)
+    while text := lines.next_block(len(types)):
         count = lines.number - first
-        columns = _read_regular(text, count, types)
-        blocks = [numbered(origin, columns, first, count)] if columns else None
-        for cells in blocks or _read_any(text, first, origin):
-            types |= {name: column.type for name, column in cells.columns.items()}
-            check_names(types, origin.name)
-            yield cells
+        if columns := _read_regular(text, count, types):
+            yield numbered(origin, columns, first, count)
+        else:
+            yield from _read_any(text, first, origin, types)
         first = lines.number
 
 
-def _read_regular(text: str, count: int, types: dict[str, pa.DataType]) -> dict[str, Array] | None:
+def _read_regular(text: str, count: int, types: Types) -> dict[str, Array] | None:
     """The columns, if each line is an object whose keys and types have been seen before."""
-    if not 0 < len(types) * count <= _MAX_CELLS or text.count("{") != count:
+    if not types or count > most_rows(len(types)) or text.count("{") != count:
         return None
     try:
         data = text.encode()
@@ -45,26 +51,27 @@ def _read_regular(text: str, count: int, types: dict[str, pa.DataType]) -> dict[
         )
     except (ValueError, NotImplementedError):
         return None
-    columns = {name: table[name].combine_chunks() for name in types}
-    return columns if len(table) == count else None
+    return dict(zip(types, arrays_of(table), strict=True)) if len(table) == count else None
 
 
-def _read_any(text: str, first: int, origin: Origin) -> Iterator[Cells]:
+def _read_any(text: str, first: int, origin: Origin, types: Types) -> Iterator[Cells]:
+    """The rows of any text. Their keys are added to `types`."""
     rows: dict[int, dict[str, Any]] = {}
     faults: dict[int, str] = {}
-    keys: dict[str, Any] = {}
     for number, line in enumerate(text.split("\n"), first):
         if line.strip() and not line.lstrip().startswith(("#", "//", "```")):
             try:
                 rows[number] = _read_object(line)
             except ValueError as error:
                 rows[number], faults[number] = {}, str(error)
-            keys |= rows[number]
-        if rows and len(rows) * len(keys) > _MAX_CELLS:
-            yield _cells(origin, rows, keys, faults)
-            rows, faults, keys = {}, {}, {}
-    if rows:
-        yield _cells(origin, rows, keys, faults)
+    check_count(n_keys := len(set(types).union(*rows.values())), origin.name)
+    numbers, objects, step = np.fromiter(rows, np.int64), list(rows.values()), most_rows(n_keys)
+    for start in range(0, len(rows), step):
+        some = objects[start : start + step]
+        keys = dict.fromkeys(itertools.chain(*some))
+        columns = {key: _column([row.get(key) for row in some]) for key in keys}
+        types |= {key: column.type for key, column in columns.items()}
+        yield Cells(origin, columns, numbers[start : start + step], faults)
 
 
 def _read_object(line: str) -> dict[str, Any]:
@@ -78,10 +85,11 @@ def _read_object(line: str) -> dict[str, Any]:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
     if not isinstance(value, dict):
         raise ValueError(f"expected a JSON object; got {line!r:.40}")
-    flat = dict(_flattened(value, "", 1)) if "[" in line or line.count("{") > 1 else value
-    if "\\u" in line and UNDECODED.search(json.dumps(flat, ensure_ascii=False)):
+    if "[" in line or line.count("{") > 1:
+        value = dict(itertools.islice(_flattened(value, "", 1), MAX_FEATURES + 1))
+    if "\\u" in line and UNDECODED.search(json.dumps(value, ensure_ascii=False)):
         raise ValueError("it has half of a \\u surrogate pair")
-    return flat
+    return value
 
 
 def _flattened(value: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -93,13 +101,6 @@ def _flattened(value: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]
             yield from _flattened(item, f"{prefix}{key}.", depth + 1)
         else:
             yield f"{prefix}{key}", item
-
-
-def _cells(
-    origin: Origin, rows: dict[int, dict[str, Any]], keys: dict[str, Any], faults: dict[int, str]
-) -> Cells:
-    columns = {key: _column([row.get(key) for row in rows.values()]) for key in keys}
-    return Cells(origin, columns, np.fromiter(rows, np.int64), faults)
 
 
 def _column(values: list[Any]) -> Array:

@@ -26,7 +26,8 @@ class Layout:
 
     def __init__(self, features: Iterable[Feature]) -> None:
         by_name = {feature.name: feature for feature in features}
-        self.names = Columns(by_name).names
+        self.columns = Columns(by_name)
+        self.names = self.columns.names
         self.features = {name: by_name[name] for name in self.names}
         ordered = self.features.values()
         self._slots = np.array([feature.slot for feature in ordered], dtype=np.int64)

@@ -8,9 +8,12 @@ from collections.abc import Callable
 from streamkit.errors import InputError
 from streamkit.files.cells import Origin
 
-BLOCK_BYTES = 2_000_000
+READ_BYTES = 1_000_000
 MAX_LINE = 4_000_000
-"""In characters. It exceeds a block, so only a line that spans blocks needs measuring."""
+"""In characters. It exceeds a read, so only a line that spans reads needs measuring."""
+
+_TEXT_PER_COLUMN = 5_000
+_MOST_TEXT = 30_000_000
 
 UNDECODED = re.compile("[\ud800-\udfff]")
 WRONG_ENCODING = (
@@ -38,13 +41,21 @@ class Lines:
         self._fill()
         return self._take(self._text.find("\n", self._start) + 1)
 
-    def next_block(self) -> str:
-        self._fill()
-        return self._take(self._text.rfind("\n") + 1)
+    def next_block(self, n_columns: int) -> str:
+        """Each column of a block has a fixed cost, so a wide file gives more text at once."""
+        wanted = 0 if self.origin.live else min(_TEXT_PER_COLUMN * n_columns, _MOST_TEXT)
+        parts = [self._whole_lines()]
+        while parts[-1] and sum(map(len, parts)) < wanted:
+            parts.append(self._whole_lines())
+        return "".join(parts)
 
     def put_back(self, text: str) -> None:
         self._text, self._start = text + self._text[self._start :], 0
         self.number -= text.count("\n")
+
+    def _whole_lines(self) -> str:
+        self._fill()
+        return self._take(self._text.rfind("\n") + 1)
 
     def _take(self, stop: int) -> str:
         text, self._start = self._text[self._start : stop], max(stop, self._start)
@@ -53,7 +64,7 @@ class Lines:
 
     def _fill(self) -> None:
         while self._text.find("\n", self._start) < 0 and not self._ended:
-            data = self._read(BLOCK_BYTES)
+            data = self._read(READ_BYTES)
             try:
                 text = self._text[self._start :] + self._decode(data, not data)
             except UnicodeError:

@@ -10,6 +10,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from streamkit.errors import InputError
@@ -22,6 +23,9 @@ from streamkit.files.parquet import read_parquet
 from streamkit.files.sources import STANDARD_INPUT, is_live, name_of
 
 Pause = Callable[[], None]
+
+# Once glibc has freed so large a chunk, it stops handing each block's pages back to the system.
+bytes(30_000_000)
 
 _FOREIGN = {
     b"PK\x03\x04": "an Excel workbook or another ZIP archive",
@@ -87,6 +91,15 @@ def read_cells(
                 yield from _read_text(Lines(read, encoding, origin), _suffix(path), header, named)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{origin.name} is damaged or cut short: {error}") from None
+
+
+def one_ahead(tables: Iterator[Cells]) -> Iterator[Cells]:
+    """The same tables. A second thread reads the next while the caller works on one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, tables, None)
+        while (cells := coming.result()) is not None:
+            coming = thread.submit(next, tables, None)
+            yield cells
 
 
 def _suffix(path: str) -> str:

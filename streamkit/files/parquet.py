@@ -11,10 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from streamkit.errors import InputError
-from streamkit.files.cells import Array, Cells, Origin, check_names, numbered
+from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_names, most_rows, numbered
 from streamkit.files.values import is_numeric_type
-
-_BATCH_CELLS = 250_000
 
 
 def read_parquet(file: Any, origin: Origin) -> Iterator[Cells]:
@@ -28,9 +26,11 @@ def read_parquet(file: Any, origin: Origin) -> Iterator[Cells]:
             file = copy
         try:
             parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
-            yield from_table(parquet.schema_arrow.empty_table(), origin, 1)
-            first, size = 1, max(100, _BATCH_CELLS // max(1, len(parquet.schema)))
-            for batch in parquet.iter_batches(size, use_threads=False):
+            schema, first = parquet.schema_arrow, 1
+            check_names(schema.names, origin.name)
+            if not parquet.metadata.num_rows:
+                yield from_table(schema.empty_table(), origin, first)
+            for batch in parquet.iter_batches(most_rows(len(parquet.schema)), use_threads=False):
                 yield from_table(pa.table(batch), origin, first)
                 first += len(batch)
         except (pa.ArrowException, OSError) as error:
@@ -42,22 +42,21 @@ def from_table(table: pa.Table, origin: Origin, first: int) -> Cells:
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     check_names(table.column_names, origin.name)
-    columns, roles = {}, {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        columns[name] = _plain(column.combine_chunks())
-        if pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type):
-            roles[name] = "date"
-        elif name.startswith("__index_level_"):
+    columns, roles = dict(zip(table.column_names, arrays_of(table), strict=True)), {}
+    for name, column in columns.items():
+        if name.startswith("__index_level_"):
             roles[name] = "identifier"
-        elif pa.types.is_nested(column.type):
-            roles[name] = "list"
+        if not is_numeric_type(kind := column.type):
+            columns[name] = _as_text(column)
+            if pa.types.is_temporal(kind) and not pa.types.is_duration(kind):
+                roles[name] = "date"
+            elif pa.types.is_nested(kind):
+                roles[name] = "list"
     origin = dataclasses.replace(origin, counts="row", roles=roles)
     return numbered(origin, columns, first, len(table))
 
 
-def _plain(column: Array) -> Array:
-    if is_numeric_type(column.type):
-        return column
+def _as_text(column: Array) -> Array:
     try:
         return column.cast(pa.string())
     except pa.ArrowException:

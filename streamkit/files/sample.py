@@ -26,9 +26,9 @@ class Sample(State):
 
     def add(self, values: Floats) -> None:
         # Every eighth row would meet only one of eight hosts that take turns. These keys do not.
-        keys = (self.n_seen + 1 + np.arange(len(values), dtype=np.float64)) * _GOLDEN % 1
+        turns = (self.n_seen + 1 + np.arange(len(values), dtype=np.float64)) * _GOLDEN
         self.n_seen += len(values)
-        self._take(values, keys)
+        self._take(values, turns - np.floor(turns))
 
     def merge(self, other: "Sample", rows: Floats) -> None:
         """Add another sample, whose `rows` are given in this one's slots."""

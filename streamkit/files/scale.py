@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamkit.arrays import Floats
+from streamkit.arrays import Floats, Ints
 from streamkit.contracts.sketch import State
 from streamkit.files.groups import gap
 
@@ -22,33 +22,55 @@ _LEVEL_HEIGHT = 0.35
 _FAINT_HEIGHT = 0.001
 """Too little to part a cluster, while a detector that has its own scale still sees the level."""
 _SMALLEST = 1e-100
+_CACHED_VALUES = 50_000
 
 
-def spread(values: Floats) -> float:
-    """The range without gross values and the outer 2% at each end, or 0 for a constant column.
+def spreads(rows: Floats) -> list[float]:
+    """Each column's range without gross values and the outer 2% at each end; 0 for a constant.
 
     A mostly constant column has no such range, and gets the typical size of its departures.
     """
-    ordered = np.sort(values)[: np.count_nonzero(~np.isnan(values))]
-    if len(ordered) < 2 or ordered[-1] - ordered[0] < _SMALLEST:
-        return 0.0
-    ordered = _without_gross(ordered)
-    tail = max(int(_TRIMMED * len(ordered)), int(len(ordered) >= 4))
-    departures = np.abs(ordered - ordered[(len(ordered) - 1) // 2])
-    departures = departures[departures > 0]
-    typical = np.partition(departures, middle := (len(departures) - 1) // 2)[middle]
-    return float(max(ordered[-1 - tail] - ordered[tail], typical, _SMALLEST))
+    if not len(rows):
+        return [0.0] * rows.shape[1]
+    groups = np.array_split(rows.T, 1 + rows.size // _CACHED_VALUES)
+    return [spread for group in groups for spread in _spreads(np.sort(group)).tolist()]
 
 
-def _without_gross(ordered: Floats) -> Floats:
-    """Without gross values that stand apart and would squash groups, unlike a long tail."""
-    tenth = len(ordered) // 10
-    low, high = ordered[tenth], ordered[-1 - tenth]
+def _spreads(ordered: Floats) -> Floats:
+    """Each row of `ordered` holds a column's values, sorted, with the unknown ones last."""
+    _drop_gross(ordered)
+    count = _count_known(ordered)
+    tail = np.maximum((_TRIMMED * count).astype(np.int64), count >= 4)
+    departures = np.abs(ordered - _at(ordered, (count - 1) // 2))
+    departures[departures == 0] = np.nan
+    departures.sort()
+    typical = _at(departures, (_count_known(departures) - 1) // 2)
+    spread = np.maximum(_at(ordered, count - 1 - tail) - _at(ordered, tail), typical)
+    varies = _at(ordered, count - 1) - ordered[:, :1] >= _SMALLEST
+    return np.where(varies, np.maximum(spread, _SMALLEST), 0.0).ravel()
+
+
+def _drop_gross(ordered: Floats) -> None:
+    """Forget gross values that stand apart and would squash groups, unlike a long tail."""
+    count = _count_known(ordered)
+    low, high = _at(ordered, count // 10), _at(ordered, count - 1 - count // 10)
     outside = np.maximum(low - ordered, ordered - high)
-    is_gross = outside > _GROSS * (high - low)
-    stand_apart = high > low and is_gross.sum() > _APART * np.sum(outside > high - low)
-    bulk: Floats = ordered[~is_gross]
-    return bulk if stand_apart and not np.isnan(gap(bulk)) else ordered
+    is_gross = (outside > _GROSS * (high - low)) & (high > low)
+    for index in np.flatnonzero(is_gross.any(axis=1)):
+        column, gross = ordered[index], is_gross[index]
+        n_outside = np.count_nonzero(outside[index] > high[index] - low[index])
+        if gross.sum() > _APART * n_outside and not np.isnan(gap(column[~gross])):
+            column[gross] = np.nan
+            column.sort()
+
+
+def _count_known(ordered: Floats) -> Ints:
+    count: Ints = np.count_nonzero(~np.isnan(ordered), axis=1, keepdims=True)
+    return count
+
+
+def _at(ordered: Floats, positions: Ints) -> Floats:
+    return np.take_along_axis(ordered, positions, axis=1)
 
 
 def _differ(first: float, second: float) -> bool:
@@ -74,20 +96,20 @@ class Scale(State):
     def start(self, name: str, first_spread: float) -> None:
         """Give a column that has begun to vary its first unit."""
         fits = self.shared and self.size / _ALIKE <= first_spread <= self.size * _SLACK
-        self.factors[name] = self.size / first_spread if self.enabled and not fits else 1.0
+        self.factors[name] = 1.0 if fits else self.size / first_spread
 
-    def review(self, spreads: Mapping[str, float]) -> None:
+    def review(self, estimates: Mapping[str, float]) -> None:
         """Follow new estimates for the columns that vary."""
-        if not (self.enabled and spreads):
+        if not estimates:
             return
-        widest = max(spreads.values())
-        shared = widest <= min(spreads.values()) * _ALIKE * (_SLACK if self.shared else 1)
+        widest = max(estimates.values())
+        shared = widest <= min(estimates.values()) * _ALIKE * (_SLACK if self.shared else 1)
         switched, self.shared, before = shared != self.shared, shared, self.size
         if switched or (shared and _differ(self.size, widest)):
             self.size = widest if shared else 1.0
-        for name in self.factors.keys() - spreads.keys():
+        for name in self.factors.keys() - estimates.keys():
             self.factors[name] *= self.size / before
-        for name, estimate in spreads.items():
+        for name, estimate in estimates.items():
             wanted = 1.0 if shared else 1 / estimate
             if shared or switched or _differ(self.factors.get(name, np.inf), wanted):
                 self.factors[name] = wanted

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
-from streamkit.files import roles, values, voting
+from streamkit.files import values, voting
 from streamkit.files.cells import Array, Cells
 from streamkit.files.choices import Choices, chosen_role, resolve, usual_label
 from streamkit.rows.values import LARGEST_VALUE
@@ -131,7 +131,7 @@ class Schema(State):
         """A row for each slot. A cell is infinite if it is no number, or could be two."""
         matrix = np.full((self.n_slots, len(cells)), np.nan)
         columns = [cells.columns[name] for name in names]
-        read = values.each_to_numbers(columns, self.decimal or ".")
+        read = values.map_columns(values.to_numbers, columns, self.decimal or ".")
         for name, column, numbers in zip(names, columns, read, strict=True):
             matrix[slot := self.columns[name].slot] = numbers
             if not self.decimal and voting.may_have_mark(column):
@@ -171,20 +171,26 @@ class Schema(State):
 
     def _assign_roles(self, cells: Cells) -> dict[str, Array]:
         """Judge the columns that get their first value, and return those that are text."""
-        texts = {}
-        for name, text in cells.columns.items():
-            if (column := self.columns[name]).role == "empty":
-                rows, voters = voting.first_values(text, "", cells.origin.live)
-                if voters:
-                    role = roles.role_of(name, voters, name in self.choices.get("columns", []))
-                    is_declared = cells.origin.roles.get(name) == "number"
-                    column.role = "number" if is_declared and role == "text" else role
-                if column.role == "text":
-                    # A leading "none" was unknown in the blocks before, so it is in this one.
-                    start = rows[0]
-                    texts[name] = pa.concat_arrays([pa.nulls(start, text.type), text[start:]])
-                    if cells.origin.live:
-                        column.first_place = cells.origin.place(cells.lines[start])
+        texts, live = {}, cells.origin.live
+        waiting = {
+            name: column
+            for name, column in cells.columns.items()
+            if self.columns[name].role == "empty" and column.null_count < len(column)
+        }
+        for name in voting.plainly_numeric(waiting, live):
+            self.columns[name].role = "number"
+            del waiting[name]
+        for name, text in waiting.items():
+            column, (rows, voters) = self.columns[name], voting.first_values(text, live)
+            if voters:
+                role = voting.role_of(name, voters, name in self.choices.get("columns", []))
+                is_declared = cells.origin.roles.get(name) == "number"
+                column.role = "number" if is_declared and role == "text" else role
+            if column.role == "text":
+                # A leading "none" was unknown in the blocks before, so it is in this one.
+                start = rows[0]
+                texts[name] = pa.concat_arrays([pa.nulls(start, text.type), text[start:]])
+                column.first_place = cells.origin.place(cells.lines[start]) if live else ""
         return texts
 
     def _take_second_look(self, skip: bool) -> None:

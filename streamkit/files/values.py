@@ -7,20 +7,22 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamkit.arrays import Floats
+from streamkit.arrays import Bools, Floats
 from streamkit.files.cells import Array
 
 NO_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 NO_NUMBER = (*NO_TEXT, "na", "NAN", "-nan", "Null", "None", "none", "-", "\\N", "<NA>")
 
 _CELLS_AT_ONCE = 8_000
-_SIMPLE = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
+# In these patterns, M stands for the decimal mark and T for the other one.
 _PLAIN = r"-?([0-9]+M?[0-9]*|M[0-9]+)([eE][+-]?[0-9]+)?"
 _GROUPED = r"-?[1-9][0-9]{0,2}([T '\u2019][0-9]{3})+(M[0-9]*)?"
 _NUMBER = {
@@ -38,23 +40,25 @@ _DATE = re.compile(
 )
 
 
+def _bare(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    return text.strip().strip("$€£% ").removeprefix("+")
+
+
 def to_number(text: str, mark: str) -> float | None:
     """The number that the text spells with this decimal mark, if any."""
-    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
-    text = text.strip().strip("$€£% ").removeprefix("+")
-    if not _NUMBER[mark].fullmatch(text):
+    if not _NUMBER[mark].fullmatch(text := _bare(text)):
         return None
     return float(re.sub(f"[^-+eE0-9{mark}]", "", text).replace(",", "."))
 
 
 def marks_of(text: str) -> list[str]:
     """The decimal marks with which the text is a number."""
-    return [mark for mark in _NUMBER if to_number(text, mark) is not None]
+    text = _bare(text)
+    return [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
 
 
 def is_number(text: str) -> bool:
-    if _SIMPLE.fullmatch(text):
-        return True
     return not is_date(text) and bool(marks_of(text) or _NEARLY_NUMBER.fullmatch(text))
 
 
@@ -75,14 +79,20 @@ def word_of(text: str) -> str:
 
 @functools.cache
 def _any_of(texts: tuple[str, ...]) -> pc.SetLookupOptions:
-    return pc.SetLookupOptions(pa.array(texts, pa.string()))
+    return pc.SetLookupOptions(pa.array([*texts, None], pa.string()))
 
 
 def to_text(cells: Array, missing: tuple[str, ...] = NO_TEXT) -> Array:
     """The cells as trimmed text, null where they say that the value is unknown."""
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    unknown = pc.is_in(text, options=_any_of(missing))
-    return pc.if_else(unknown, pa.scalar(None, pa.string()), text)
+    known = pc.invert(pc.is_in(text, options=_any_of(missing)))
+    return _rebuilt(text, known.buffers()[1], text.buffers()[2])
+
+
+def _rebuilt(text: Array, known: pa.Buffer | None, data: pa.Buffer) -> Array:
+    """The array with other nulls or other bytes. pyarrow's functions would copy cell by cell."""
+    buffers = [known, text.buffers()[1], data]
+    return pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
 
 
 def to_numbers(cells: Array, mark: str) -> Floats:
@@ -96,24 +106,32 @@ def to_numbers(cells: Array, mark: str) -> Floats:
     text = to_text(cells, NO_NUMBER)
     with contextlib.suppress(pa.ArrowInvalid):
         return _plain_floats(text, mark)
-    plain = pc.match_substring_regex(text, f"^{_PLAIN}$".replace("M", f"[{mark}]"))
+    plain = are_plain_numbers(text, mark)
     numbers = _plain_floats(pc.if_else(plain, text, pa.scalar(None, pa.string())), mark).copy()
-    odd = np.flatnonzero(pc.invert(plain).fill_null(False))
+    odd = np.flatnonzero(np.asarray(text.is_valid()) & ~plain)
     for row, cell in zip(odd, text.take(odd).to_pylist(), strict=True):
         number = to_number(cell, mark)
         numbers[row] = math.inf if number is None else number
     return numbers
 
 
-def each_to_numbers(columns: Sequence[Array], mark: str) -> Iterator[Floats]:
-    """`to_numbers` of each column. A call has its cost, so short columns go together."""
+def are_plain_numbers(cells: Array, marks: str) -> Bools:
+    """Which cells are numbers with one of these decimal marks, and no unit or separator."""
+    pattern = f"^{_PLAIN}$".replace("M", f"[{marks}]")
+    return np.asarray(pc.match_substring_regex(to_text(cells), pattern).fill_null(False))
+
+
+def map_columns(
+    convert: Callable[[Array, str], Any], columns: Sequence[Array], marks: str
+) -> Iterator[Any]:
+    """`convert(column, marks)` for each column. A call has its cost, so short ones go together."""
     for _, alike in itertools.groupby(columns, operator.attrgetter("type")):
         group = list(alike)
         step = 1 + _CELLS_AT_ONCE // max(1, len(group[0]))
         for start in range(0, len(group), step):
             some = group[start : start + step]
             joined = pa.concat_arrays(some) if len(some) > 1 else some[0]
-            yield from to_numbers(joined, mark).reshape(len(some), len(some[0]))
+            yield from convert(joined, marks).reshape(len(some), len(some[0]))
 
 
 def is_numeric_type(kind: pa.DataType) -> bool:
@@ -122,7 +140,8 @@ def is_numeric_type(kind: pa.DataType) -> bool:
 
 def _plain_floats(text: Array, mark: str) -> Floats:
     if mark == ",":
-        text = pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
+        known, _, data = text.buffers()
+        text = _rebuilt(text, known, pa.py_buffer(bytes(data or b"").translate(_SWAPPED_MARKS)))
     return _floats(text)
 
 

@@ -53,6 +53,8 @@ class Answers:
         ]
         self.reports: list[Report] = []
         self._model = model
+        self._shares: dict[int, list[Floats]] = {}
+        """For each detector, what each feature adds to the alerts that have no reasons yet."""
         if learn:
             for piece in self._pieces(values):
                 self._answer_and_learn(values[piece], piece.start)
@@ -60,6 +62,7 @@ class Answers:
             chunk = model.encoder.layout.encode(values)
             for index in range(len(model.learners)):
                 self._answer(index, chunk, 0)
+                self._give_reasons(index)
 
     def _pieces(self, values: Floats) -> Iterator[slice]:
         """Cut the rows wherever the features or their scale may change."""
@@ -103,6 +106,7 @@ class Answers:
                 learner.learn_many(rows)
                 if settled:
                     self._collect_events(index, before, start + segment.stop - 1)
+            self._give_reasons(index)
 
     def _answer(self, index: int, rows: Chunk, start: int) -> None:
         learner: Any = self._model.learners[index]
@@ -112,9 +116,16 @@ class Answers:
             answers.flagged[place] = flagged = answers.scores[place] > learner.threshold
             if flagged.any():
                 alerts = Chunk(rows.points[flagged], None, rows.features)
-                answers.reasons.extend(_reasons(learner, alerts, self._model.encoder.layout))
+                shares = learner.answer_rows(alerts, learner.answer.contributions, 0.0)
+                shares = self._model.encoder.layout.columns.arrange(shares, learner.features)
+                self._shares.setdefault(index, []).append(shares)
         else:
             answers[place] = learner.predict_many(rows)
+
+    def _give_reasons(self, index: int) -> None:
+        if isinstance(alerts := self.by_learner[index], Alerts) and index in self._shares:
+            shares = np.concatenate(self._shares.pop(index))
+            alerts.reasons.extend(_foremost_columns(shares, self._model.encoder.layout))
 
     def _collect_events(self, index: int, since: int, row: int) -> None:
         learner = self._model.learners[index]
@@ -137,11 +148,10 @@ def rehearse(model: Model) -> None:
             Answers(stand_in, rows.values, learn=True)
 
 
-def _reasons(detector: Detector, rows: Chunk, layout: Layout) -> list[list[str]]:
-    shares = detector.answer_rows(rows, detector.answer.contributions, 0.0)
+def _foremost_columns(shares: Floats, layout: Layout) -> list[list[str]]:
     order = np.argsort(-shares, axis=1, kind="stable")[:, :MOST_REASONS]
     top = np.take_along_axis(shares, order, axis=1)
     counts = ((top > 0) & (top >= _LEAST_SHARE * top[:, :1])).sum(axis=1)
-    columns = np.array([layout.features[name].column for name in detector.features], dtype=object)
+    columns = np.array([feature.column for feature in layout.features.values()], dtype=object)
     named = zip(columns[order].tolist(), counts.tolist(), strict=True)
     return [list(dict.fromkeys(names[:count])) for names, count in named]

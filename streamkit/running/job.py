@@ -2,19 +2,19 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+import types
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from streamkit import registry
 from streamkit.contracts.learner import Learner
-from streamkit.contracts.parameters import Parameter, Range
+from streamkit.contracts.parameters import Parameter, Range, parameters_of
 from streamkit.errors import ParameterError
 from streamkit.files.report import check_usable
 from streamkit.files.sources import check_distinct, expand, is_live, name_of
 from streamkit.parallel import check_workers
-from streamkit.running.fitting import learn, learners_to_fit
+from streamkit.running.fitting import learn_here, learn_in_parts, learn_whole
 from streamkit.running.model import Model
-from streamkit.running.parts import learn_in_parts, learn_whole
 from streamkit.running.source import Source
 from streamkit.running.workers import Workers
 
@@ -60,7 +60,7 @@ def fit(
     <Model of KMeans, 3 columns and 2,000 rows>
     """
     check_workers(jobs, scheduler)
-    learners, texts = learners_to_fit(_listed(learner, "learner")), _texts(stream)
+    learners, texts = _learners_to_fit(_listed(learner, "learner")), _texts(stream)
     paths = _paths(texts, absolute=scheduler is not None)
     source = Source(texts[0], _LIMIT.check(limit, "fit"), **file_options)
     source = source.of_files(paths, limit) if paths else source
@@ -78,7 +78,7 @@ def fit(
     else:
         if jobs > 1:
             _tell_of_one_part()
-        learn(model, source, on_rows)
+        learn_here(model, source, on_rows)
     check_usable(model.encoder, ", ".join(texts))
     return model
 
@@ -88,6 +88,29 @@ def _listed(given: Any, kind: str) -> list[Any]:
     if not things:
         raise ParameterError(f"give at least one {kind}")
     return things
+
+
+def _learners_to_fit(given: Iterable[str | Learner[Any]]) -> list[Learner[Any]]:
+    """New learners from texts or objects. They remember all rows unless given a `horizon`."""
+    return [_from_text(each) if isinstance(each, str) else _from_object(each) for each in given]
+
+
+def _from_text(text: str) -> Any:
+    cls, written = registry.parse("learner", text)
+    return registry.make_learner(text, **{} if "horizon" in written else _no_horizon(cls))
+
+
+def _from_object(learner: Learner[Any]) -> Learner[Any]:
+    if not isinstance(learner, Learner):
+        raise ParameterError(f"a learner is text or a streamkit learner; got {learner!r:.60}")
+    changes, parameters = _no_horizon(type(learner)), parameters_of(type(learner))
+    is_given = any(getattr(learner, name) != parameters[name].default for name in changes)
+    return learner.clone({} if is_given else changes)
+
+
+def _no_horizon(cls: type) -> dict[str, None]:
+    horizon = parameters_of(cls).get("horizon")
+    return {"horizon": None} if horizon and types.NoneType in horizon.kinds else {}
 
 
 def _texts(stream: Any) -> list[str]:

@@ -4,11 +4,13 @@ import contextlib
 import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
+from streamkit import saving
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
 from streamkit.contracts.learner import Learner
@@ -207,6 +209,13 @@ class Model(State):
         for ours, theirs in zip(parts[0].learners, parts[1].learners, strict=True):
             ours.merge(theirs)
         self.learners, self.encoder, self.progress = parts[0].learners, encoder, Progress()
+
+
+def load_model(path: str | Path) -> Model | Learner[Any]:
+    found = saving.load(path)
+    if not isinstance(found, Model | Learner):
+        raise InputError(f"{path} holds a {type(found).__name__}, which is no model or learner")
+    return found
 
 
 def _code_of(value: Any, column: Column) -> float:

@@ -36,8 +36,13 @@ def digest(data: bytes) -> str:
 
 
 def _row_digest(cells: Cells, row: int) -> str:
-    texts = {name: each[row].cast(pa.string()).as_py() for name, each in cells.columns.items()}
+    texts = {name: _text_of(column[row]) for name, column in cells.columns.items()}
     return digest(repr(sorted(pair for pair in texts.items() if pair[1])).encode())
+
+
+def _text_of(cell: pa.Scalar) -> str | None:
+    text: str | None = (cell if isinstance(cell, pa.StringScalar) else cell.cast("string")).as_py()
+    return text
 
 
 class Progress(State):

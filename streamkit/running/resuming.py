@@ -6,23 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from streamkit import registry, saving
+from streamkit import registry
 from streamkit.contracts.learner import Learner
 from streamkit.errors import InputError
 from streamkit.files import choices
 from streamkit.files.cells import Cells
 from streamkit.files.schema import Schema
 from streamkit.files.stream import DECIMAL_MARKS
-from streamkit.running.model import Model
+from streamkit.running.model import Model, load_model
 from streamkit.running.progress import Progress
 from streamkit.running.source import Source
-
-
-def load_model(path: str | Path) -> Model | Learner[Any]:
-    found = saving.load(path)
-    if not isinstance(found, Model | Learner):
-        raise InputError(f"{path} holds a {type(found).__name__}, which is no model or learner")
-    return found
 
 
 def open_model(texts: Sequence[str], source: Source, path: Path | None, learn: bool) -> Model:

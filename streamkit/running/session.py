@@ -48,7 +48,6 @@ class Session:
         self._sinks = {role: Sink(path, marks) for role, (path, _) in outputs.items()}
         self._is_saved_model = bool(model.encoder.schema.columns)
         self._signals = Signals()
-        source.reads_ahead = True
         self._fields: list[str] = []
         self._is_warm = False
         self._told: dict[str, str] = {}
@@ -77,7 +76,7 @@ class Session:
     def _rows(self) -> Iterator[tuple[str, Rows]]:
         model, source, schema = self._model, self._source, self._model.encoder.schema
         checked = None
-        for key, cells in source.tables(schema, model.progress, self._wait):
+        for key, cells in source.tables(schema, model.progress, ahead=True, pause=self._wait):
             if self._is_saved_model and cells.columns:
                 cells = cells if self._learn else resuming.by_position(model, cells, source)
                 if checked is None:

@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +11,6 @@ from streamkit.files.cells import Cells, Origin, numbered
 from streamkit.files.encoder import Encoder
 from streamkit.files.opening import Pause
 from streamkit.files.schema import Schema
-from streamkit.files.sources import is_live
 from streamkit.files.stream import FileStream, check_part
 from streamkit.registry import make_stream
 from streamkit.running.progress import Progress
@@ -34,8 +32,6 @@ class Source:
         self.skips = options.get("on_error") == "skip"
         self.n_passed_over = 0
         """The rows that were left out because an earlier run had taken them."""
-        self.reads_ahead = False
-        """Whether a second thread splits a file's next block meanwhile."""
 
     def of_files(self, paths: Sequence[str], limit: int | None = None) -> "Source":
         """Other files, read with the same options."""
@@ -51,27 +47,27 @@ class Source:
         return Encoder(Schema({"label": []}, None), scaled=False)
 
     def tables(
-        self, schema: Schema, progress: Progress, pause: Pause = lambda: None
+        self, schema: Schema, progress: Progress, ahead: bool, pause: Pause = lambda: None
     ) -> Iterator[tuple[str, Cells]]:
         """The rows that `progress` does not have yet, each with the key of their input."""
         left = self.limit
-        for key, tables in self._inputs(schema, pause):
+        for key, tables in self._inputs(schema, ahead, pause):
             n_done, rest = progress.resume(key, tables)
             self.n_passed_over += n_done
             left = None if left is None else max(0, left - n_done)
             for index, cells in enumerate(rest):
                 if not index:
                     check_part(schema, cells)
-                yield key, cells[:left]
+                yield key, cells if left is None else cells[:left]
                 if left is not None and (left := left - len(cells)) <= 0:
                     return
 
-    def _inputs(self, schema: Schema, pause: Pause) -> Iterator[tuple[str, Iterator[Cells]]]:
+    def _inputs(
+        self, schema: Schema, ahead: bool, pause: Pause
+    ) -> Iterator[tuple[str, Iterator[Cells]]]:
         if isinstance(self.stream, FileStream):
             for path in self.stream.paths:
-                tables = self.stream.read(path, schema, pause)
-                ahead = self.reads_ahead and not is_live(path)
-                yield os.path.realpath(path), _one_ahead(tables) if ahead else tables
+                yield os.path.realpath(path), self.stream.read(path, schema, ahead, pause)
         else:
             yield repr(self.stream), self._generated()
 
@@ -82,11 +78,3 @@ class Source:
             columns = dict(zip(names, map(pa.array, chunk.points.T.copy()), strict=True))
             yield numbered(origin, columns, first, len(chunk))
             first += len(chunk)
-
-
-def _one_ahead(tables: Iterator[Cells]) -> Iterator[Cells]:
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, tables, None)
-        while (cells := coming.result()) is not None:
-            coming = thread.submit(next, tables, None)
-            yield cells

@@ -1,11 +1,16 @@
 import logging
+import statistics
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import streamkit
 from streamkit.files.sample import SAMPLE_ROWS, Sample
+from streamkit.files.scale import spreads
 from tests.files.reading import assert_same, read, table
 
 
@@ -73,6 +78,26 @@ def test_units_and_a_spike_do_not_decide(tmp_path):
     found = scaled(tmp_path, a=a * 1e-3, b=b * 1e4, rare=(np.arange(200) % 99 == 5) * 500)
     assert found["a"].std() == pytest.approx(found["b"][1:].std(), rel=0.3)
     assert found["rare"].max() == 1
+
+
+def plain_spread(column):
+    values = sorted(column[~np.isnan(column)])
+    if len(set(values)) < 2:
+        return 0
+    tail, middle = len(values) >= 4, statistics.median_low(values)
+    typical = statistics.median_low(abs(value - middle) for value in values if value != middle)
+    return max(values[-1 - tail] - values[tail], typical)
+
+
+@given(
+    arrays(
+        float,
+        st.tuples(st.integers(0, 20), st.integers(0, 6)),
+        elements=st.sampled_from([np.nan, 0, 0, 0, 1, -2.5, 70]),
+    )
+)
+def test_the_spreads_of_many_columns_are_those_of_each(rows):
+    assert spreads(rows) == list(map(plain_spread, rows.T))
 
 
 def test_columns_that_share_a_unit_are_left_alone(tmp_path, data):

@@ -152,8 +152,9 @@ def test_bad_input_names_its_cause(tmp_path, text, message):
 def test_limits(tmp_path):
     with pytest.raises(InputError, match=r"line 2 is longer than the limit"):
         read(tmp_path, "a\n" + "1" * (MAX_LINE + 1))
-    with pytest.raises(InputError, match="20,001 columns"):
-        read(tmp_path, ",".join(["1.5"] * 20_001))
+    for delimiter in ", ":
+        with pytest.raises(InputError, match="line 1: more columns than the limit of 20,000"):
+            read(tmp_path, delimiter.join(["1.5"] * 20_001))
 
 
 def test_skipping_loses_only_the_bad_rows(tmp_path, caplog):

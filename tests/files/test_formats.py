@@ -10,6 +10,7 @@ import river.stream
 
 import streamkit
 from streamkit import InputError
+from streamkit.files.opening import read_cells
 from tests.files.reading import assert_same, piped, read, table
 
 ARFF = """% A comment
@@ -125,6 +126,33 @@ def test_parquet_types(tmp_path):
         assert_same(table("-"), expected)
     with pytest.raises(InputError, match="not readable as Parquet"):
         read(tmp_path, path.read_bytes()[:-20], "c.parquet")
+
+
+@pytest.mark.parametrize("name", ["a.arff", "a.jsonl", "a.csv"])
+def test_short_lines_of_a_wide_table_are_taken_a_few_at_a_time(tmp_path, name):
+    names = [f"x{column}" for column in range(2_000)]
+    start, line = {
+        "a.arff": ("".join(f"@attribute {each} real\n" for each in names) + "@data\n", "{0 1}\n"),
+        "a.jsonl": (json.dumps(dict.fromkeys(names, 1)) + "\n", '{"x0": 1}\n'),
+        "a.csv": (",".join(names) + "\n" + "1," * 1_999 + "1\n", "1\n"),
+    }[name]
+    (path := tmp_path / name).write_text(start + line * 5_000)
+    tables = read_cells(str(path), "utf-8", "auto", set(), lambda: None)
+    assert next(filter(None, map(len, tables))) == 500
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_too_many_columns_are_refused_before_they_are_read(tmp_path, monkeypatch, name):
+    row, path = {f"x{column}": 1 for column in range(30)}, tmp_path / name
+    if name == "a.jsonl":
+        path.write_text(json.dumps(row))
+    else:
+        pq.write_table(pa.Table.from_pylist([row]), path)
+    monkeypatch.setattr("streamkit.files.cells.MAX_FEATURES", 29)
+    monkeypatch.delattr("streamkit.files.json_lines._column")
+    monkeypatch.delattr("streamkit.files.parquet.from_table")
+    with pytest.raises(InputError, match="more columns than the limit of 29"):
+        table(path)
 
 
 def test_a_glob_is_read_in_order_and_by_name(tmp_path):

@@ -7,7 +7,6 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import streamkit
-from streamkit import running
 from tests.running.sensors import LEARNERS, answers, blobs, cli, sensors
 
 CENTERS = [[0, 1e6], [0, 1.1e6], [0.1, 1e6]]
@@ -15,10 +14,7 @@ CENTERS = [[0, 1e6], [0, 1.1e6], [0.1, 1e6]]
 
 def fitted(path, frame, learners=LEARNERS[1::2]):
     frame.to_csv(path, index=False)
-    source = running.Source(str(path))
-    model = running.Model(running.learners_to_fit(learners), source.new_encoder())
-    running.learn(model, source)
-    return model
+    return streamkit.fit(learners, path)
 
 
 def assert_centers(centers):
@@ -37,7 +33,7 @@ def test_inspect_gives_centres_in_the_files_units_and_all_rows_count(tmp_path):
 
 
 def test_a_given_horizon_is_kept():
-    assert running.learners_to_fit(["kmeans:horizon=50"])[0].horizon == 50
+    assert streamkit.fit("kmeans:horizon=50", "rbf", limit=9).clusterer.horizon == 50
 
 
 def test_python_and_the_command_apply_a_model_alike(tmp_path):

@@ -1,5 +1,6 @@
 import functools
 import itertools
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 import streamkit
 from streamkit.files.sample import Sample
-from streamkit.running import parts as parts_module
+from streamkit.running import fitting
 from streamkit.running import workers as workers_module
 from streamkit.running.workers import TASKS_PER_WORKER, Workers
 from streamkit_plugins import KMeans
@@ -76,7 +77,7 @@ def test_every_row_of_uneven_parts_counts():
 
 @given(st.lists(st.integers(0, 1_000), min_size=1, max_size=30))
 def test_groups_hold_each_file_once_and_enough_rows(sizes):
-    groups = list(parts_module._grouped(range(len(sizes)), sizes))
+    groups = list(fitting._grouped(range(len(sizes)), sizes))
     assert [index for group in groups for index in group] == list(range(len(sizes)))
     assert min(sum(sizes[index] for index in group) for group in groups) >= min(1_000, sum(sizes))
 
@@ -114,6 +115,13 @@ def test_a_foreign_file_is_refused_before_anything_is_learned(monkeypatch):
     frame = blobs(12_000)[0]
     stream = write(frame, frame, frame.add_prefix("other_"))
     assert "p2.csv has none of the columns" in fit(stream, learners=["kmeans"], status=1).stderr
+
+
+def test_an_output_that_cannot_be_replaced_is_refused_before_the_work(monkeypatch):
+    monkeypatch.setattr(KMeans, "learn_many", lambda *_: pytest.fail("it has begun to learn"))
+    os.mkfifo("model.sk")
+    result = cli("fit", "--learner", "kmeans", "--stream", "rbf", "--output", "model.sk", status=2)
+    assert "not an ordinary file" in result.stderr
 
 
 def test_a_learner_that_cannot_merge_takes_the_files_in_turn():

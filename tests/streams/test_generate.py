@@ -50,7 +50,17 @@ def test_text_stays_text():
     assert arff.endswith("@attribute label_ {'@x'}\n\n@data\n1,?,'@x'\n1,?,?\n")
 
 
-def test_a_late_feature_is_refused():
+def test_a_level_and_a_column_may_come_late_in_a_file(tmp_path):
+    early = ['{"a": 1.5, "k": "p", "label": "x"}'] * 12_000
+    late = ['{"a": 2, "label": "x"}', '{"a": 3, "k": "q", "b": 7, "label": "y"}']
+    (path := tmp_path / "in.jsonl").write_text("\n".join(early + late))
+    header, *rows = generate(path).stdout.splitlines()
+    assert header == "a,b,k=p,k=q,label"
+    assert rows == ["1.5,,1,0,x"] * 12_000 + ["2,,,,x", "3,7,0,1,y"]
+    assert generate(path, "--limit", 10_001).stdout.count("\n") == 10_002
+
+
+def test_a_late_feature_of_another_stream_is_refused():
     with pytest.raises(InputError, match="'x1' first appears after row 4,000"):
         written(write_csv, Chunk(np.ones((4_000, 1))), Chunk(np.ones((1, 2))))
 

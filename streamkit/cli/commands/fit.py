@@ -1,7 +1,6 @@
 """`streamkit fit`."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,7 +9,7 @@ import streamkit
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import ParameterError
-from streamkit.outputs import check_apart, check_output_path
+from streamkit.outputs import check_apart, check_replaceable
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -42,7 +41,7 @@ def command(
     """
     if extra := click.get_current_context().args:
         raise ParameterError(f"unexpected {extra[0]!r}; put a glob in quotes: --stream '*.csv'")
-    path = check_output_path(output, [Path(output).suffix.lower()])
+    path = check_replaceable(output)
     check_apart([path], stream)
     with row_progress(None) as on_rows:
         options = {"limit": limit, "jobs": jobs, "scheduler": scheduler, **file_options}

@@ -4,26 +4,18 @@ import json
 
 import click
 
+from streamkit.cli.stream_options import own_learner_option
+
 
 @click.command()
 @click.argument("model")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with all digits.")
-@click.option(
-    "--learner",
-    "learners",
-    multiple=True,
-    metavar="FILE.py:CLASS",
-    help="The model's learner, if it is no installed plugin.",
-)
-def command(model: str, as_json: bool, learners: tuple[str, ...]) -> None:
+@own_learner_option
+def command(model: str, as_json: bool) -> None:
     """Print a saved model's clusters, with their centres in the file's own units."""
-    from streamkit import registry
     from streamkit.running import summary
-    from streamkit.running.model import Model
-    from streamkit.running.resuming import load_model
+    from streamkit.running.model import Model, load_model
 
-    for text in learners:
-        registry.parse("learner", text)
     found = load_model(model)
     found = found if isinstance(found, Model) else Model.around(found)
     if as_json:

@@ -9,7 +9,7 @@ import click
 
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import InputError, ParameterError
-from streamkit.outputs import check_apart, check_output_path
+from streamkit.outputs import check_apart, check_output_path, check_replaceable
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
@@ -18,7 +18,7 @@ def _output(text: str, given: str | None) -> tuple[Path | None, str]:
     if text == "-":
         return None, given or "csv"
     suffix = Path(text).suffix.lower()
-    path = check_output_path(text, [suffix] if given or suffix in ("", ".txt") else _FORMATS)
+    path = check_output_path(text, () if given or suffix in ("", ".txt") else _FORMATS)
     if given and _FORMATS.get(suffix, given) != given:
         raise ParameterError(f"--format {given} does not fit the name {text}")
     return path, given or _FORMATS.get(suffix, "csv")
@@ -76,17 +76,17 @@ def command(
     if not (learners or (saved and saved.exists())):
         raise ParameterError("give --learner, or a --checkpoint that exists")
     if saved and not no_learn:
-        check_output_path(saved, [saved.suffix.lower()])
+        check_replaceable(saved)
     outputs = {"answers": _output(output, format)}
     if events:
         outputs["events"] = _output(events, None)
     if events == output == "-":
         raise ParameterError("--events needs a file of its own")
 
-    from streamkit.running import Source
     from streamkit.running.resuming import open_model
     from streamkit.running.session import Session
     from streamkit.running.signals import Stopped
+    from streamkit.running.source import Source
 
     source = Source(stream, limit, **file_options)
     check_apart(
