@@ -12,7 +12,7 @@ from streamkit.blocks.kmeans import MAX_ITERATIONS, add_center, kmeans
 from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.remote import remote_rows
 from streamkit.contracts.learner import Learner
-from streamkit.contracts.parameters import Parameter, Range, Seed
+from streamkit.contracts.parameters import Parameter, Range, Seed, parameters_of
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
 from streamkit.plots.figure import COLORS, literal, new_figure, save_figure
@@ -118,7 +118,7 @@ def elbow(
     """
     max_k, limit = _MAX_K.check(max_k, "elbow"), _LIMIT.check(limit, "elbow")
     source = make_stream(stream) if isinstance(stream, str) else stream
-    coreset = _Coreset(seed)
+    coreset = _Coreset(parameters_of(_Coreset)["seed"].check(seed, "elbow"))
     for chunk in source.chunks(coreset.batch_size, limit or source.default_limit):
         coreset.learn_many(chunk)
         progress(len(chunk))

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import itertools
 import logging
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -15,17 +16,19 @@ from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
 from streamkit.evaluation.passes import Pass, Settings
 from streamkit.evaluation.recipes import LearnerRecipe, named, stream_recipes
 from streamkit.evaluation.result import Result
+from streamkit.evaluation.result.summary import DESCRIPTIVE
 from streamkit.evaluation.schedule import Schedule
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
 from streamkit.evaluation.trials.protocol import Measures, ProtocolName
 from streamkit.parallel import JOBS
-from streamkit.registry import make_measure
+from streamkit.registry import installed, make_measure
 
 PROTOCOL = Parameter("protocol", "prequential", choices=("prequential", "moa"))
 WINDOW = Parameter("window", None, (int, type(None)), range=Range(2, MAX_WINDOW))
 LIMIT = Parameter("limit", None, (int, type(None)), range=Range(1, 10**18))
 SEED = Parameter("seed", 1, (int,), range=Range(0, 2**32 - 1))
 SEEDS = Parameter("seeds", 1, (int,), range=Range(1, 10_000))
+_ALWAYS_REPORTED = ("rows", "position", "ari-joined", *DESCRIPTIVE)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -53,7 +56,7 @@ class Grid:
     ) -> None:
         seed = SEED.check(seed, "evaluate")
         self.seeds = range(seed, seed + SEEDS.check(seeds, "evaluate"))
-        measures = named("measure", measures) if measures else {}
+        measures = _named_measures(measures) if measures else {}
         self.settings = Settings(
             PROTOCOL.check(protocol, "evaluate"),
             WINDOW.check(window, "evaluate"),
@@ -128,11 +131,22 @@ class Grid:
         return Result(begun, self.settings.record(), interrupted)
 
 
+def _named_measures(measures: Any) -> dict[str, Any]:
+    """Names that differ only in letter case, such as ARI in a table and `ari`, are one measure."""
+    known, by_name = [*installed("measure"), *DETECTOR_MEASURES], {}
+    for name, given in named("measure", measures).items():
+        is_plain_name = given == name and re.fullmatch(r"[\w-]+", name)
+        if (key := name.lower() if is_plain_name else name) in _ALWAYS_REPORTED:
+            raise ParameterError(f"{name} is always reported, and cannot be asked for as a measure")
+        if is_plain_name and key not in known:
+            raise unknown("measure", name, known)
+        by_name[key] = given
+    return by_name
+
+
 def _clustering_measures(measures: Mapping[str, Any]) -> Measures:
     chosen = {}
     for name, given in measures.items():
-        if name in ("rows", "position", "clusters", "unassigned", "ari-joined"):
-            raise ParameterError(f"{name} is always reported, and cannot be asked for as a measure")
         if name not in DETECTOR_MEASURES:
             chosen[name] = make_measure(given) if isinstance(given, str) else given
             if not callable(chosen[name]):

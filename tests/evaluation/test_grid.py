@@ -7,7 +7,16 @@ import streamkit
 from streamkit import parallel
 from streamkit.evaluation.grid import Interrupted
 from streamkit_generators import RandomRBFEvents
-from tests.evaluation.toys import Breaks, Crashes, Interrupts, Latest, Rows, blobs, pairs
+from tests.evaluation.toys import (
+    Breaks,
+    Crashes,
+    FromLatest,
+    Interrupts,
+    Latest,
+    Rows,
+    blobs,
+    pairs,
+)
 
 SMALL = {"measures": "ari", "limit": 600, "window": 100}
 LEARNERS = [Latest(radius=0.1), Latest(radius=0.3)]
@@ -32,6 +41,14 @@ def test_seeds_go_to_all_that_do_not_fix_their_own():
     assert [run.learner_parameters["seed"] for run in runs[:4]] == [5, 1, 5, 9]
     assert [run.stream_parameters["seed"] for run in runs[::4]] == [5, 1, 5, 9]
     assert runs[8].stream == "rbf:dims=3"
+
+
+def test_a_measure_may_be_named_as_the_table_prints_it():
+    result = streamkit.evaluate([Latest(), FromLatest()], "rbf", ["ARI", "ROC-AUC"], limit=600)
+    assert [list(run.mean)[:2] for run in result.runs] == [
+        ["ari", "clusters"],
+        ["roc-auc", "alerts"],
+    ]
 
 
 def test_only_a_single_run_trains_the_object_itself():
@@ -113,6 +130,8 @@ def test_a_missing_extra_is_named(monkeypatch):
         ({"jobs": 0}, "jobs must be"),
         ({"protocol": "holdout"}, "prequential, or moa"),
         ({"measures": "purty"}, "did you mean 'purity'"),
+        ({"measures": "rocauc"}, "did you mean 'roc-auc'"),
+        ({"measures": "ARI-joined"}, "always reported"),
         ({"measures": ["ari", "ari"]}, "given twice"),
         ({"measures": "f1"}, "f1 is a measure for detectors"),
         ({"label": "y"}, "label is for files"),

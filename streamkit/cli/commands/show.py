@@ -38,10 +38,11 @@ def command(
     path = check_output_path(output, [*PICTURE_SUFFIXES, ".gif"])
     check_apart([path], [stream])
 
-    from streamkit.evaluation.grid import Grid
+    from streamkit.evaluation.grid import SEED, WINDOW, Grid
     from streamkit.plots.clusters import draw_moment, save_animation
     from streamkit.plots.snapshots import take_snapshots
 
+    window, seed = WINDOW.check(window, "show"), SEED.check(seed, "show")
     grid = Grid(learner, stream, None, "prequential", window, limit, seed, 1, file_options)
     model, (source,) = grid.learners[0].build(seed), grid.streams
     animated = path.suffix.lower() == ".gif"
