@@ -40,7 +40,8 @@ def _settled(points: Floats, weights: dict[int, float]) -> dict[int, float]:
 def _center(points: Floats) -> Floats:
     norms = squared_norms(points) / 2
     newest = int(norms.argmax())
-    weights, center = {newest: 1.0}, points[newest]
+    weights = {newest: 1.0}
+    center: Floats = points[newest]
     for _ in range(_STEPS_PER_FEATURE * points.shape[1]):
         remoteness = norms - points @ center  # Half the squared distance, less a constant.
         farthest = int(remoteness.argmax())

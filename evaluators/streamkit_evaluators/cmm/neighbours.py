@@ -6,6 +6,7 @@ from streamkit import Floats, kernel
 from streamkit.blocks.nearest import squared_distance
 from streamkit_evaluators.distances import TILE, middle_of, squared_norms, tiles
 
+_FEW_TERMS = 100_000
 # Norms shrink by far more than the rounding error of a matrix product, which makes a lower bound.
 _SHRINK = 1 - 1e-10
 # A k-d tree is worth importing for many pairs. With many features it only finds near neighbours
@@ -37,18 +38,27 @@ def _improve(
         nearest[i, 0], nearest[i, 1], nearest[i, 2] = first, second, third
 
 
-def _among_all_pairs(queries: Floats, points: Floats) -> Floats:
+def _improve_by_products(queries: Floats, points: Floats, nearest: Floats) -> None:
     middle = middle_of(points)
     left, right = queries - middle, points - middle
     left_norms, right_norms = _SHRINK * squared_norms(left), _SHRINK * squared_norms(right)
     right *= -2
-    nearest = np.full((len(queries), 3), np.inf)
     for i in tiles(len(queries), TILE * TILE // min(len(points), TILE)):
         for j in tiles(len(points)):
             products = left[i] @ right[j].T
             _improve(products, left_norms[i], right_norms[j], queries[i], points[j], nearest[i])
-    distances: Floats = np.sqrt(nearest)
-    return distances
+
+
+def _among_all_pairs(queries: Floats, points: Floats) -> Floats:
+    nearest: Floats = np.full((len(queries), 3), np.inf)
+    if len(queries) * points.size < _FEW_TERMS:
+        # A matrix product would cost more than it saves. With bounds of 0, every pair is measured.
+        shape = len(queries), len(points)
+        _improve(np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[1]), queries, points, nearest)
+    else:
+        _improve_by_products(queries, points, nearest)
+    np.sqrt(nearest, out=nearest)
+    return nearest
 
 
 def _reach_of_a_tree(points: Floats) -> float:
