@@ -1,5 +1,6 @@
-"""`streamkit evaluate` as a whole process, beside MOA's `EvaluateClustering`."""
+"""`evaluate` as a whole process, beside MOA's `EvaluateClustering`; and the lesser commands."""
 
+import contextlib
 import functools
 import os
 import subprocess
@@ -9,9 +10,10 @@ import tempfile
 from benchmarks import moa
 from benchmarks.harness import Table, times
 
-MAIN_JOB = "--learner atpc --stream rbf"
+MAIN_JOB = "evaluate --learner atpc --stream rbf"
 PAPER_GRID = " ".join(
-    [f"--learner {name}" for name in ("atpc", "clustream", "denstream", "clustree")]
+    ["evaluate"]
+    + [f"--learner {name}" for name in ("atpc", "clustream", "denstream", "clustree")]
     + [f"--stream rbf:dims={dims}" for dims in (2, 5, 10, 20)]
 )
 MOA_LEARNERS = ("clustream.WithKmeans", "denstream.WithDBSCAN", "clustree.ClusTree")
@@ -29,7 +31,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def _process(options: str, **environment: str) -> tuple[float, float]:
     """Wall seconds, and peak resident megabytes."""
-    command = [sys.executable, "-c", _METER, sys.executable, "-m", "streamkit", "evaluate"]
+    command = [sys.executable, "-c", _METER, sys.executable, "-m", "streamkit"]
     output = subprocess.check_output([*command, *options.split()], env=os.environ | environment)
     seconds, peak = map(float, output.split())
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
@@ -48,7 +50,7 @@ def whole_process() -> Table:
         rows.append([dims, f"{ours:.2f}", f"{theirs:.2f}", times(theirs / ours, 3)])
     return Table(
         "The main job, as a whole process",
-        f"Wall seconds of `streamkit evaluate {MAIN_JOB}`, compiled already, and of MOA's "
+        f"Wall seconds of `streamkit {MAIN_JOB}`, compiled already, and of MOA's "
         "`EvaluateClustering` with ClusTree, its fastest learner: 50,000 rows with CMM, purity and "
         "silhouette. Ours computes ARI as well.",
         ["Dimensions", "streamkit", "MOA", "Times as fast"],
@@ -80,7 +82,7 @@ def first_run() -> Table:
     missed = " (**above 20**)" if first / later > 20 else ""
     return Table(
         "The first run",
-        f"Wall seconds of `streamkit evaluate {MAIN_JOB}` with an empty cache of compiled code, "
+        f"Wall seconds of `streamkit {MAIN_JOB}` with an empty cache of compiled code, "
         "and then again.",
         ["First", "Later", "Ratio"],
         [[f"{first:.1f}", f"{later:.2f}", f"{first / later:.1f}{missed}"]],
@@ -90,7 +92,7 @@ def first_run() -> Table:
 def growth() -> Table:
     rows = []
     for learner in ("atpc", "gaussian"):
-        job = f"--learner {learner} --stream rbf --limit"
+        job = f"evaluate --learner {learner} --stream rbf --limit"
         short, long = _best(f"{job} 100000"), _process(f"{job} 1000000")
         seconds = [f"{short[0]:.2f}", f"{long[0]:.2f}", f"{long[0] / short[0]:.1f}"]
         rows.append([learner, *seconds, f"{short[1]:.0f}", f"{long[1]:.0f}"])
@@ -103,5 +105,21 @@ def growth() -> Table:
     )
 
 
+def other_commands() -> Table:
+    show = "show --learner atpc --stream rbf"
+    commands = [f"{MAIN_JOB} --limit 100000 --window {window}" for window in (100, 10_000, 50_000)]
+    commands += [f"{show} --output clusters.png", f"{show} --limit 20000 --output drift.gif"]
+    commands += ["elbow --stream rbf", "check kmeans", "describe atpc", "list", "--help"]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        _process("elbow --stream rbf --limit 100")  # Compiles.
+        figures = {command: _process(command) for command in commands}
+    return Table(
+        "Other windows and commands",
+        "One run of each as a whole process.",
+        ["`streamkit`", "Seconds", "MB"],
+        [[f"`{name}`", f"{time:.2f}", f"{peak:.0f}"] for name, (time, peak) in figures.items()],
+    )
+
+
 def tables() -> list[Table]:
-    return [whole_process(), paper_grid(), first_run(), growth()]
+    return [whole_process(), paper_grid(), first_run(), growth(), other_commands()]

@@ -10,7 +10,15 @@ from sklearn import metrics as sklearn_metrics
 
 from benchmarks import moa
 from benchmarks.harness import Table, dicts, moa_stream, rate, rows_of, seconds, times
-from streamkit import NOISE, Clustering, RollingMeasure, Window, make_learner, make_measure
+from streamkit import (
+    NOISE,
+    Clustering,
+    RollingMeasure,
+    Window,
+    make_learner,
+    make_measure,
+    registry,
+)
 
 Case = tuple[Window, Clustering]
 
@@ -61,11 +69,12 @@ def cmm_beside_moa() -> Table:
         chunk = moa_stream(name)
         cases[f"MOA's RBF, {name}"] = _scored(chunk.points[-1000:], chunk.labels[-1000:])
     cases["KDD, from row 39,000"] = _kdd(39_000, 1000)
+    cases["200 classes in 2 dimensions"] = _blobs(1000, 2, 200)
     rows = []
     for name, case in cases.items():
         jobs = [_afresh(measure, case) for measure in ("cmm", "moa-cmm")]
         theirs = moa.cmm_seconds(*case, expected=jobs[1]())
-        ours = seconds(*jobs, rounds=20)
+        ours = seconds(*jobs, rounds=10)
         rows.append([name, *_milliseconds(*ours, theirs), times(theirs / max(ours), 10)])
     return Table(
         "One CMM call on 1,000 rows",
@@ -99,7 +108,8 @@ def silhouette_beside_scikit_learn() -> Table:
     return Table(
         "Silhouette",
         "Gaussian classes with 10% noise, as rows by features. scikit-learn gets the assigned rows "
-        "and their labels. With many features, both wait for the same float64 matrix product.",
+        "and their labels. With many features, both wait for the same float64 matrix product; "
+        "in float32 the result would lose digits.",
         ["Window", "streamkit, ms", "scikit-learn, ms", "Times as fast"],
         rows,
     )
@@ -118,6 +128,22 @@ def cost_by_size() -> Table:
         "CMM and silhouette by size of window",
         "Memory is the most that the call had allocated at one time.",
         ["Window", "`cmm`, ms", "MB", "`silhouette`, ms", "MB"],
+        rows,
+    )
+
+
+def every_measure() -> Table:
+    chunk, sizes = moa_stream("d5"), (100, 1000, 10_000, 50_000)
+    cases = [_scored(chunk.points[-size:], chunk.labels[-size:]) for size in sizes]
+    rows = []
+    for name in registry.installed("measure"):
+        taken = [seconds(_afresh(name, x), rounds=1 if len(x[0]) > 1000 else 5)[0] for x in cases]
+        rows.append([f"`{name}`", *_milliseconds(*taken)])
+    return Table(
+        "Every measure",
+        "Milliseconds for one call on the last rows of MOA's RBF stream at d = 5, with the "
+        "assignment of rows to clusters. In one run the parts of CMM share most of the work.",
+        ["Measure", *(f"{size:,} rows" for size in sizes)],
         rows,
     )
 
@@ -176,5 +202,6 @@ def tables() -> Iterator[Table]:
     yield cmm_beside_moa()
     yield silhouette_beside_scikit_learn()
     yield cost_by_size()
+    yield every_measure()
     yield others_beside_scikit_learn()
     yield row_by_row()

@@ -3,13 +3,19 @@
 import collections
 import functools
 import io
+import itertools
 
 import pandas as pd
+from river import stream as river_stream
+from river.datasets import synth
 
 from benchmarks import moa
 from benchmarks.harness import Table, data_folder, rate, seconds, times
 from streamkit import make_stream
 from streamkit.export import write_csv
+from streamkit_generators.kdd import schema
+
+KDD_FILE = "kdd/kddcup.data_10_percent.gz"
 
 
 def _drain(text: str, n_rows: int | None) -> None:
@@ -33,9 +39,46 @@ def generation() -> Table:
     return Table("Generating rbf", method, ["Stream", "streamkit", "MOA", "Times as fast"], rows)
 
 
+def _take(dataset, n_rows: int) -> None:
+    collections.deque(itertools.islice(dataset, n_rows), maxlen=0)
+
+
+def _rivers_rbf(dims: int) -> synth.RandomRBFDrift:
+    return synth.RandomRBFDrift(
+        1, 1, n_classes=5, n_features=dims, n_centroids=5, change_speed=2e-5, n_drift_centroids=5
+    )
+
+
+def _rivers_kdd():
+    numbers = dict.fromkeys(schema.CONTINUOUS, float)
+    return river_stream.iter_csv(
+        data_folder() / KDD_FILE, schema.LABEL, converters=numbers, fieldnames=schema.COLUMNS
+    )
+
+
+def row_by_row() -> Table:
+    cases = [
+        ("rbf", 20_000, lambda: _rivers_rbf(2)),
+        ("rbf:dims=20", 10_000, lambda: _rivers_rbf(20)),
+        ("rbf:dims=1000", 1_000, lambda: _rivers_rbf(1000)),
+        ("kdd", 20_000, _rivers_kdd),
+    ]
+    rows = []
+    for text, n_rows, peer in cases:
+        sources = functools.partial(make_stream, text), peer
+        jobs = [lambda source=source, n=n_rows: _take(source(), n) for source in sources]
+        ours, theirs = (n_rows / time for time in seconds(*jobs, rounds=2))
+        rows.append([f"`{text}`", rate(ours), rate(theirs), times(ours / theirs, 2)])
+    method = (
+        "Rows a second as `(x, y)`, against river's `RandomRBFDrift` with five moving centres, and "
+        "against its `iter_csv` on the same file, which does not scale."
+    )
+    return Table("As a river dataset", method, ["Stream", "streamkit", "river", "Times"], rows)
+
+
 def files() -> Table:
     def read_with_pandas() -> None:
-        frame = pd.read_csv(data_folder() / "kdd/kddcup.data_10_percent.gz", header=None)
+        frame = pd.read_csv(data_folder() / KDD_FILE, header=None)
         numbers = frame.select_dtypes("number")
         (numbers - numbers.min()) / (numbers.max() - numbers.min())
 
@@ -55,4 +98,4 @@ def files() -> Table:
 
 
 def tables() -> list[Table]:
-    return [generation(), files()]
+    return [generation(), row_by_row(), files()]
