@@ -79,9 +79,9 @@ def memory() -> Table:
 def _costs(learner: str, small: Path, large: Path) -> list[object]:
     """The coordinator unpacks and merges each part's model in turn; workers do all the rest."""
     streamkit.fit(learner, small)
-    start = time.perf_counter()
+    start = time.process_time()  # A worker has no second thread to read ahead.
     model = streamkit.fit(learner, large)
-    per_row = (time.perf_counter() - start) / model.n_rows
+    per_row = (time.process_time() - start) / model.n_rows
     sent, merged = pickle.dumps(model), copy.deepcopy(model)
     (merge,) = seconds(lambda: merged.merge(pickle.loads(sent)), rounds=5)
     gains = [100 * part / (part + 100 * merge) for part in (per_row * 1e6, per_row * 1e8)]
@@ -99,7 +99,7 @@ def sketches() -> Table:
     return Table(
         "The size of a sketch, the cost of a merge, and an estimate for 100 workers",
         f"Measured on a file of 300,000 rows and {DIMS} columns: the model that a worker sends, "
-        "the time to unpack and merge it, and one worker's rate, reading included. The last two "
+        "the time to unpack and merge it, and one core's rate, reading included. The last two "
         "columns are **estimates, not measurements**: how many times as fast as one worker 100 "
         "would be with a file each, as `100 T / (T + 100 M)` for a file's time T and a merge's "
         "time M. They leave out start-up, the network and the limits of shared storage.",

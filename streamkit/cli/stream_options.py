@@ -43,7 +43,6 @@ limit_option = click.option(
     metavar="ROWS",
     help="Stop after this many rows.  [default: all, or 50,000 of rbf]",
 )
-default_limit_option = limit_option
 
 
 def _import_learners(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> None:

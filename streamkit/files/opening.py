@@ -27,6 +27,7 @@ Pause = Callable[[], None]
 # Once glibc has freed so large a chunk, it stops handing each block's pages back to the system.
 bytes(30_000_000)
 
+_BUSY_BYTES = 4_096
 _FOREIGN = {
     b"PK\x03\x04": "an Excel workbook or another ZIP archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -58,7 +59,7 @@ class _Pipe(io.RawIOBase):
         if not size:
             self._pause()  # Ctrl-C also ends the writer, perhaps in the middle of a row.
         # A pipe holds little, and a block has its cost, so a busy writer gets a moment for more.
-        more, deadline = size, time.monotonic() + 0.05
+        more, deadline = size if size >= _BUSY_BYTES else 0, time.monotonic() + 0.05
         while more and size < len(view) and time.monotonic() < deadline:
             more = self._file.readinto1(view[size:]) if self._ready(0.002, if_unknown=False) else 0
             size += more

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamkit.arrays import Floats, Ints
+from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.sketch import State
 from streamkit.files.groups import gap
 
@@ -39,20 +39,21 @@ def spreads(rows: Floats) -> list[float]:
 def _spreads(ordered: Floats) -> Floats:
     """Each row of `ordered` holds a column's values, sorted, with the unknown ones last."""
     _drop_gross(ordered)
-    count = _count_known(ordered)
+    count = _count(~np.isnan(ordered))
     tail = np.maximum((_TRIMMED * count).astype(np.int64), count >= 4)
+    spread = _at(ordered, count - 1 - tail) - _at(ordered, tail)
     departures = np.abs(ordered - _at(ordered, (count - 1) // 2))
-    departures[departures == 0] = np.nan
-    departures.sort()
-    typical = _at(departures, (_count_known(departures) - 1) // 2)
-    spread = np.maximum(_at(ordered, count - 1 - tail) - _at(ordered, tail), typical)
+    is_narrow = 2 * _count(departures > spread) > _count(departures > 0)
+    for index in np.flatnonzero(is_narrow):
+        sizes = np.sort(departures[index, departures[index] > 0])
+        spread[index] = sizes[(len(sizes) - 1) // 2]
     varies = _at(ordered, count - 1) - ordered[:, :1] >= _SMALLEST
     return np.where(varies, np.maximum(spread, _SMALLEST), 0.0).ravel()
 
 
 def _drop_gross(ordered: Floats) -> None:
     """Forget gross values that stand apart and would squash groups, unlike a long tail."""
-    count = _count_known(ordered)
+    count = _count(~np.isnan(ordered))
     low, high = _at(ordered, count // 10), _at(ordered, count - 1 - count // 10)
     outside = np.maximum(low - ordered, ordered - high)
     is_gross = (outside > _GROSS * (high - low)) & (high > low)
@@ -64,9 +65,9 @@ def _drop_gross(ordered: Floats) -> None:
             column.sort()
 
 
-def _count_known(ordered: Floats) -> Ints:
-    count: Ints = np.count_nonzero(~np.isnan(ordered), axis=1, keepdims=True)
-    return count
+def _count(cells: Bools) -> Ints:
+    counts: Ints = cells.sum(axis=1, keepdims=True)
+    return counts
 
 
 def _at(ordered: Floats, positions: Ints) -> Floats:
