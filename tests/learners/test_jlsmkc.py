@@ -3,10 +3,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 from streamkit import InputError, ParameterError
 from streamkit_plugins import JLSMKC
+from streamkit_plugins.jlsmkc.matrices import product, row_products
 from streamkit_plugins.jlsmkc.pool import KernelPool
 from tests.learners import jlsmkc_reference as reference
 from tests.learners.jlsmkc_reference import accuracy, random_subspaces, rows_near
@@ -27,6 +30,20 @@ def learned(X, w=None, **settings):
     model.learn_many(X, w)
     model.flush()
     return model
+
+
+@given(
+    st.tuples(st.integers(1, 4), st.integers(0, 4), st.integers(0, 4)),
+    st.sampled_from(["CC", "CF", "FC", "FF"]),
+    st.sampled_from([np.float32, np.float64]),
+)
+def test_products_equal_numpys(sizes, orders, precision):
+    values = np.random.default_rng(0).random((2, 4, 4)).astype(precision)
+    left = values[0, : sizes[0], : sizes[1]].copy(orders[0])
+    right = values[1, : sizes[1], : sizes[2]].copy(orders[1])
+    np.testing.assert_allclose(product(left, right), left @ right, rtol=1e-5, strict=True)
+    if left.size:
+        np.testing.assert_allclose(row_products(left), left @ left.T, rtol=1e-5)
 
 
 def test_the_pool_holds_the_twelve_kernels(rng):

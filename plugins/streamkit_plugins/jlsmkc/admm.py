@@ -4,19 +4,19 @@ Minimise ‖S‖* + λ₀‖S‖₁ + λ₁‖E‖₂,₁ + λ₂ Σ wᵢ‖K - 
 J and A are the low-rank and the sparse copy of S, and the Y are the multipliers, divided by μ.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, eigh, lapack
+from scipy.linalg import blas, eigh
 
 from streamkit import Floats
-from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, Singles, mix
+from streamkit_plugins.jlsmkc.matrices import Singles, product, ridge_solve, upper_gram
+from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, mix
 
-MAX_ITERATIONS = 20
+_MAX_ITERATIONS = 20
 _TOLERANCE = 1e-2
 _FIRST_PENALTY, _GROWTH = 0.5, 2.0
 _LEAST_DISTANCE = 1e-12
-_SINGLE_CONDITION = 1e3
 
 
 class Representation(NamedTuple):
@@ -28,36 +28,13 @@ class Representation(NamedTuple):
     residuals: Floats
 
 
-def _ridge_factor(matrix: Singles, ridge: float, precision: type) -> Any:
-    """The upper Cholesky factor of MᵀM + ridge · I."""
-    gram = blas.get_blas_funcs("syrk", dtype=precision)(1.0, matrix.T)
-    gram[np.diag_indices_from(gram)] += ridge
-    return lapack.get_lapack_funcs("potrf", dtype=precision)(gram, overwrite_a=True)[0]
-
-
-def ridge_inverse(matrix: Singles) -> Floats:
-    """(MᵀM + 2I)⁻¹."""
-    upper = lapack.dpotri(_ridge_factor(matrix, 2.0, np.float64), overwrite_c=True)[0]
-    inverse: Floats = upper.T + upper
-    np.fill_diagonal(inverse, upper.diagonal())
-    return inverse
-
-
-def _ridge_solve(matrix: Singles, ridge: float, right: Singles) -> Singles:
-    """(MᵀM + ridge · I)⁻¹ R. Only the factoring can need float64, and a bound says when."""
-    sizes = np.abs(matrix)
-    safe = sizes.sum(axis=0).max() * sizes.sum(axis=1).max() < _SINGLE_CONDITION * ridge
-    factor = _ridge_factor(matrix, ridge, np.float32 if safe else np.float64)
-    return np.asarray(lapack.spotrs(factor, right, overwrite_b=True)[0])
-
-
-def shrink_singular_values(matrix: Singles, amount: float) -> Singles:
+def _shrink_singular_values(matrix: Singles, amount: float) -> Singles:
     """By the eigenvectors of MᵀM, which is several times as fast as a singular decomposition."""
-    gram = blas.ssyrk(1.0, matrix.T)
+    gram = upper_gram(matrix, np.float32)
     squares, vectors = eigh(gram, lower=False, driver="evd", overwrite_a=True, check_finite=False)
     first = np.searchsorted(squares, amount**2, side="right")
     kept = vectors[:, first:]
-    return np.asarray((matrix @ kept) * (1 - amount / np.sqrt(squares[first:])) @ kept.T)
+    return product(product(matrix, kept) * (1 - amount / np.sqrt(squares[first:])), kept.T)
 
 
 def _shrink_entries(matrix: Singles, amount: float) -> Singles:
@@ -72,7 +49,8 @@ def _shrink_columns(matrix: Singles, amount: float) -> Singles:
 
 
 def _weights_by_closeness(consensus: Singles, kernels: Singles) -> Floats:
-    distances = np.array([np.linalg.norm(consensus - one) for one in kernels], dtype=np.float64)
+    gaps = ((consensus - one).ravel() for one in kernels)
+    distances = np.sqrt([blas.sdot(gap, gap) for gap in gaps])
     closeness = 1 / np.maximum(distances, _LEAST_DISTANCE)
     return np.asarray(closeness / closeness.sum())
 
@@ -84,21 +62,23 @@ def solve(kernels: Singles, sparsity: float, noise: float, consensus: float) -> 
     identity = np.eye(len(K), dtype=np.float32)
     J, A, E, Y1, Y2, Y3 = np.zeros((6, *K.shape), dtype=np.float32)
     penalty, residuals = _FIRST_PENALTY, list[list[float]]()
-    while len(residuals) < MAX_ITERATIONS and not (residuals and max(residuals[-1]) < _TOLERANCE):
+    for _ in range(_MAX_ITERATIONS):
         # Solving for B = I - S spares the right-hand side KᵀK, whose large entries would cancel.
-        right = K.T @ (E - Y1) + 2 * identity - J - A + Y2 + Y3
-        B = np.ascontiguousarray(_ridge_solve(K, 2.0, right))
+        right = product(K.T, E - Y1) + 2 * identity - J - A + Y2 + Y3
+        B = np.ascontiguousarray(ridge_solve(K, 2.0, right))
         S = identity - B
         if residuals:  # The first S has no singular value above 1, so J stays 0.
-            J = shrink_singular_values(S + Y2, 1 / penalty)
+            J = _shrink_singular_values(S + Y2, 1 / penalty)
         A = _shrink_entries(S + Y3, sparsity / penalty)
-        E = _shrink_columns(K @ B + Y1, noise / penalty)
+        E = _shrink_columns(product(K, B) + Y1, noise / penalty)
         pull = 2 * consensus / penalty
-        K = _ridge_solve(B.T, pull, (pull * mean + (E - Y1) @ B.T).T).T
+        K = ridge_solve(B.T, pull, (pull * mean + product(E - Y1, B.T)).T).T
         weights = _weights_by_closeness(K, kernels)
         mean = mix(weights, kernels)
-        gaps = K @ B - E, S - J, S - A
+        gaps = product(K, B) - E, S - J, S - A
         residuals.append([float(max(gap.max(), -gap.min())) for gap in gaps])
+        if max(residuals[-1]) < _TOLERANCE:
+            break
         for multiplier, gap in zip((Y1, Y2, Y3), gaps, strict=True):
             multiplier += gap
             multiplier /= _GROWTH
@@ -107,9 +87,9 @@ def solve(kernels: Singles, sparsity: float, noise: float, consensus: float) -> 
     return Representation(S, lengths, weights, np.array(residuals))
 
 
-def first_step(inverse: Floats) -> Representation:
+def first_step(inverse: Singles) -> Representation:
     """The first iterate, S = (K² + 2I)⁻¹K², from that inverse. It learns no weights or noise."""
-    coefficients = np.multiply(inverse, -2, dtype=np.float32)
+    coefficients = -2 * inverse
     coefficients[np.diag_indices_from(coefficients)] += 1
     return Representation(
         coefficients, np.zeros(len(inverse)), EQUAL_WEIGHTS.copy(), np.empty((0, 3))

@@ -26,7 +26,8 @@ from streamkit.blocks.kmeans import kmeans
 from streamkit.blocks.reservoir import Reservoir
 from streamkit.blocks.whole import whole_array
 from streamkit_plugins.jlsmkc import admm
-from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, KernelPool, Singles
+from streamkit_plugins.jlsmkc.matrices import Singles, product, ridge_inverse
+from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, KernelPool
 from streamkit_plugins.jlsmkc.spectral import affinity, spectral_labels
 from streamkit_plugins.jlsmkc.strays import in_company, ordinary
 from streamkit_plugins.jlsmkc.voting import LandmarkClustering, Landmarks, Representer
@@ -38,6 +39,8 @@ _ROWS_PER_CLUSTER, _LEAST_ROWS = 5, 11
 # A refit is due when this share of the sample is new. Where a long horizon makes that take more
 # rows than `_LONG_WAIT` samples hold, the smaller share is enough.
 _REFIT_SHARE, _LATE_REFIT_SHARE, _LONG_WAIT = 0.25, 0.05, 2
+# A refit takes time in proportion to the cube of the sample, so a large, full one waits longer.
+_COSTLY_SAMPLE, _COSTLY_REFIT_SHARE = 1_000, 0.5
 _PEAK_BYTES_PER_PAIR = {"admm": 170, "one-step": 40}
 
 
@@ -70,8 +73,8 @@ class JLSMKC(Clusterer):
     """Subspace clustering with twelve kernels, for rows near several planes or curved sheets.
 
     Each row is written as a sparse, low-rank combination of the others, and rows that use each
-    other are clustered together. On a stream this runs on a sample of landmarks, again whenever a
-    quarter of them are new, and a row joins the landmarks that represent it. With m landmarks,
+    other are clustered together. On a stream this runs on a sample of landmarks, again whenever
+    enough of them are new, and a row joins the landmarks that represent it. With m landmarks,
     memory is O(m · features + m²). `solve` is the batch method.
 
     Li, Huang and Ren, "Joint low-rank and sparse multiple kernel subspace clustering algorithm"
@@ -136,7 +139,7 @@ class JLSMKC(Clusterer):
         if solver == "admm":
             found = self._admm(pool, points, products)
         else:
-            found = admm.first_step(admm.ridge_inverse(pool.mixed(points, EQUAL_WEIGHTS, products)))
+            found = admm.first_step(ridge_inverse(pool.mixed(points, EQUAL_WEIGHTS, products)))
         return Subspaces(self._labels(found, weights), *found)
 
     def _admm(self, pool: KernelPool, points: Floats, products: Floats) -> admm.Representation:
@@ -156,10 +159,16 @@ class JLSMKC(Clusterer):
 
     def update(self, X: Floats, w: Floats) -> None:
         self.sample.add(X, w)
-        is_late = self.sample.n_seen - self.fitted_at > _LONG_WAIT * len(self.sample)
-        share_due = _LATE_REFIT_SHARE if is_late else _REFIT_SHARE
-        if self.sample.share_since(self.fitted_at) >= share_due:
+        if self.sample.share_since(self.fitted_at) >= self._share_due:
             self._refit()
+
+    @property
+    def _share_due(self) -> float:
+        """How much of the sample must be new for a refit."""
+        size = len(self.sample)
+        if self.sample.n_seen - self.fitted_at > _LONG_WAIT * size:
+            return _LATE_REFIT_SHARE
+        return _COSTLY_REFIT_SHARE if _COSTLY_SAMPLE < size <= self.fitted_at else _REFIT_SHARE
 
     def query(self) -> Clustering:
         points, weights, ids = self.landmarks
@@ -208,9 +217,11 @@ class JLSMKC(Clusterer):
             found = admm.first_step(self._represent(pool, points, products, EQUAL_WEIGHTS))
         return self._labels(found, weights)
 
-    def _represent(self, pool: KernelPool, points: Floats, products: Floats, mix: Floats) -> Floats:
+    def _represent(
+        self, pool: KernelPool, points: Floats, products: Floats, mix: Floats
+    ) -> Singles:
         """Set `representer` to (K² + 2I)⁻¹K for this mix of kernels, and return the inverse."""
         kernel = pool.mixed(points, mix, products)
-        inverse = admm.ridge_inverse(kernel)
-        self.representer = Representer(pool, mix.copy(), (kernel @ inverse).astype(np.float32))
+        inverse = ridge_inverse(kernel)
+        self.representer = Representer(pool, mix.copy(), product(kernel, inverse))
         return inverse

@@ -4,12 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamkit import Floats, inner_kernel, kernel
+from streamkit_plugins.jlsmkc.matrices import Singles, product, row_products
 from streamkit_plugins.jlsmkc.strays import ordinary, squared_norms
-
-Singles = NDArray[np.float32]
 
 WIDTHS = (0.01, 0.05, 0.1, 1, 10, 50, 100)
 KERNELS = (
@@ -43,11 +41,11 @@ class KernelPool(NamedTuple):
     def around(cls, points: Floats, unit: float | None) -> tuple["KernelPool", Floats]:
         """The pool, and the products of its centred points. No unit means one that suits them."""
         usual = ordinary(points)
-        center = np.asarray(usual @ points / usual.sum())
+        center = points.mean(axis=0, where=usual[:, np.newaxis])
         if unit is None:
             unit = math.sqrt(squared_norms(points)[usual].mean())
         centered = points - center
-        products = centered @ centered.T
+        products = row_products(centered)
         norms = products.diagonal()
         farthest = (norms - 2 * products).max(axis=1, where=usual, initial=-np.inf) + norms
         squared_diameter = max(float(farthest[usual].max()), _TINY)
@@ -63,7 +61,8 @@ class KernelPool(NamedTuple):
 
     def mixed(self, rows: Floats, weights: Floats, products: Floats | None = None) -> Singles:
         """The weighted sum of the kernels, rows by points."""
-        products = (rows - self.center) @ self.points.T if products is None else products
+        if products is None:
+            products = product(rows - self.center, self.points.T)
         mixed = np.empty(products.shape, dtype=np.float32)
         size = max(_BLOCK_CELLS // len(self.points), 1)
         for start in range(0, len(rows), size):
@@ -74,8 +73,8 @@ class KernelPool(NamedTuple):
 
 def mix(weights: Floats, kernels: Singles) -> Singles:
     """The weighted sum of the kernels."""
-    mixed = weights.astype(np.float32) @ kernels.reshape(len(kernels), -1)
-    return np.asarray(mixed).reshape(kernels.shape[1:])
+    mixed = product(weights.astype(np.float32)[np.newaxis], kernels.reshape(len(kernels), -1))
+    return mixed.reshape(kernels.shape[1:])
 
 
 @kernel
@@ -113,12 +112,12 @@ def _fill(
     distances, least = np.empty(n_points, dtype=np.float32), np.float32(_LEAST_EXPONENT)
     for row in range(len(products)):
         norm, share, plain, affine = own[0, row], own[1, row], own[2, row], own[3, row]
-        product, cosines, shifted = products[row], out[first, row], out[first + 3, row]
+        dots, cosines, shifted = products[row], out[first, row], out[first + 3, row]
         for i in range(n_points):
-            distance = (norm + theirs[0, i] - 2 * product[i]) / diameter
+            distance = (norm + theirs[0, i] - 2 * dots[i]) / diameter
             distances[i] = min(max(distance, 0.0), _FARTHEST)
         for i in range(n_points):
-            dot = product[i] + share + theirs[1, i]
+            dot = dots[i] + share + theirs[1, i]
             cosines[i] = min(max(dot * plain * theirs[2, i], -1.0), 1.0)
             shifted[i] = min(max((dot + unit * unit) * affine * theirs[3, i], -1.0), 1.0)
         for width in range(first):

@@ -1,14 +1,17 @@
 """From a self-representation to labels."""
 
+import math
+
 import numpy as np
 from scipy.linalg import eigh, qr
 
 from streamkit import Floats, Ints
 from streamkit.blocks.kmeans import MAX_ITERATIONS, refine
-from streamkit_plugins.jlsmkc.pool import Singles
+from streamkit_plugins.jlsmkc.matrices import Singles
 
 _TINY = 1e-30
-_STARTS = 10
+# k-means gets fewer starts where there are many clusters, as each costs rows x clusters squared.
+_MOST_STARTS, _CLUSTERS_IN_ALL_STARTS = 10, 400
 
 
 def affinity(coefficients: Singles, neighbors: int | None) -> Singles:
@@ -25,13 +28,14 @@ def affinity(coefficients: Singles, neighbors: int | None) -> Singles:
 def spectral_labels(links: Singles, weights: Floats, n_clusters: int) -> Ints:
     """Labels from 0 up, with no random draw. A point counts as `weights` copies of itself."""
     shares = weights / weights.max()
-    scale = np.sqrt(shares / np.maximum(links @ shares, _TINY))
-    normalised = links * scale * scale[:, None]
+    scale = np.sqrt(shares / np.maximum(np.einsum("ij,j->i", links, shares), _TINY))
+    normalised = np.multiply(links, scale * scale[:, None], dtype=np.float32)
     leading = (len(links) - n_clusters, len(links) - 1)
     embedding = eigh(normalised.T, subset_by_index=leading, overwrite_a=True, check_finite=False)[1]
-    embedding /= np.maximum(np.linalg.norm(embedding, axis=1, keepdims=True), _TINY)
-    points = np.ascontiguousarray(embedding)
-    firsts = np.linspace(0, len(points) - 1, _STARTS).astype(int)
+    points = np.ascontiguousarray(embedding, dtype=np.float64)
+    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), _TINY)
+    n_starts = min(_MOST_STARTS, math.ceil(_CLUSTERS_IN_ALL_STARTS / n_clusters))
+    firsts = np.linspace(0, len(points) - 1, n_starts).astype(int)
     runs = (refine(points, weights, _pivots(points, first), MAX_ITERATIONS) for first in firsts)
     labels = min(runs, key=lambda run: run.cost).labels
     return np.unique(labels, return_inverse=True)[1].astype(np.int64)

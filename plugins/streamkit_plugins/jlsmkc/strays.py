@@ -3,8 +3,11 @@
 import numpy as np
 
 from streamkit import Bools, Floats
+from streamkit_plugins.jlsmkc.matrices import row_products
 
-_BULK, _FAR = 0.95, 10.0
+# A row is very far beyond this many times the radius that holds this share of the rows.
+_FAR, _BULK = 10.0, 0.95
+# A row is lonely if its fifth neighbour is this many times as far as usual; at most this share is.
 _COMPANY, _LONELY, _MOST_LONELY = 5, 3.0, 0.12
 _ROUNDING = 1e-12
 
@@ -24,8 +27,7 @@ def in_company(points: Floats) -> Bools:
     """False for the loneliest rows, if they are far lonelier than most: scattered noise."""
     if len(points) * _MOST_LONELY < _COMPANY:
         return np.ones(len(points), dtype=np.bool_)
-    centered = points - points[0]
-    products = centered @ centered.T
+    products = row_products(points - points[0])
     norms = products.diagonal()
     gaps = np.partition(norms - 2 * products, _COMPANY)[:, _COMPANY] + norms
     typical, high = np.quantile(gaps, [0.5, 1 - _MOST_LONELY])

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamkit import Bools, Clustering, Floats, Ints, kernel
-from streamkit_plugins.jlsmkc.pool import KernelPool, Singles
+from streamkit.blocks.pooling import pooled
+from streamkit_plugins.jlsmkc.matrices import Singles, product
+from streamkit_plugins.jlsmkc.pool import KernelPool
+from streamkit_plugins.summaries import as_groups
 
 _VOTERS = 5
 _BLOCK_ROWS = 1_024
@@ -45,7 +48,7 @@ class Representer(NamedTuple):
     projection: Singles
 
     def coefficients(self, rows: Floats) -> Singles:
-        return self.pool.mixed(rows, self.kernel_weights) @ self.projection
+        return product(self.pool.mixed(rows, self.kernel_weights), self.projection)
 
 
 class Landmarks(NamedTuple):
@@ -57,12 +60,9 @@ class Landmarks(NamedTuple):
 
     def spheres(self) -> tuple[Floats, Floats, Floats, Ints]:
         """Each cluster's mean, twice its RMS radius, its weight and its id."""
-        ids, firsts, labels = np.unique(self.ids, return_index=True, return_inverse=True)
-        totals = np.bincount(labels, self.weights).astype(np.float64)
-        shares = (labels == np.arange(len(ids))[:, None]) * self.weights / totals[:, None]
-        centers = self.points[firsts] + shares @ (self.points - self.points[firsts[labels]])
-        radii = 2 * np.sqrt(shares @ ((self.points - centers[labels]) ** 2).sum(axis=1))
-        return centers, radii, totals, ids
+        ids, labels = np.unique(self.ids, return_inverse=True)
+        centers, totals, variances = pooled(as_groups(self.points, self.weights), labels, len(ids))
+        return centers, 2 * np.sqrt(variances), totals, ids
 
 
 class LandmarkClustering(Clustering):
