@@ -53,7 +53,8 @@ def quality() -> Table:
     return Table(
         "k-means: drifting streams",
         "Prequential ARI with defaults and k = 5, windows of 1,000, mean of three seeds. Noise is "
-        "a class that none of these can name, which caps ARI near 0.86.",
+        "a class that none of these can name, which caps ARI near 0.86. Where clusters touch, the "
+        "cost of k-means can be lowest with a centre on the noise, which lowers its ARI.",
         ["Learner", *MOA_STREAMS],
         rows,
     )
@@ -100,16 +101,21 @@ def still_cost() -> Table:
     )
 
 
-def feed(make, method: str, points: np.ndarray) -> None:
+def _feed(make, method: str, points: np.ndarray) -> None:
     learn = getattr(make(), method)
     for start in range(0, len(points), 1_024):
         learn(points[start : start + 1_024])
 
 
+def _mini_batch(k: int) -> MiniBatchKMeans:
+    # Given a number as its seed, it would spend a quarter of each call on a new generator.
+    return MiniBatchKMeans(k, random_state=np.random.RandomState(0))
+
+
 def speed_row(name: str, data: str, points: np.ndarray, k: int, target: float) -> list[object]:
     ours, theirs = seconds(
-        partial(feed, partial(make_learner, name, n_clusters=k), "learn_many", points),
-        partial(feed, partial(MiniBatchKMeans, k, random_state=0), "partial_fit", points),
+        partial(_feed, partial(make_learner, name, n_clusters=k), "learn_many", points),
+        partial(_feed, partial(_mini_batch, k), "partial_fit", points),
     )
     return [
         data,

@@ -31,9 +31,10 @@ _AUTO_HORIZON, _AUTO_ROWS_PER_CLUSTER = 2_500, 50
 _REMOTE_HORIZON = 1_000
 # A group starves if no row comes to it while an average cluster gets this many times its weight.
 _PATIENCE = 100
-# A cluster is absent once it has missed this many rows. Its centre moves when the saving, as a
-# multiple of the cost that remains, times the horizons that it has been absent, passes the second.
-_MISSED_ROWS, _NEED = 10, 2.0
+# A cluster is absent once it has missed this many rows.
+_MISSED_ROWS = 10
+# Its centre moves when saving / remaining cost x horizons of absence passes this.
+_NEED = 2.0
 # However short the horizon, one batch must not take a weight down to zero.
 _LEAST_KEPT = 1e-30
 
@@ -82,7 +83,7 @@ class CentroidLearner(Clusterer):
 
     def _credible(self, clusters: MicroClusters, gaps: Floats) -> Bools:
         """Which rows to learn, by their squared distances: all but the odd remote one."""
-        remote = gaps > (REMOTE_RADII**2 * overall_variance(clusters) or np.inf)
+        remote = gaps > (REMOTE_RADII**2 * _overall_variance(clusters) or np.inf)
         self.n_remote *= fading(_REMOTE_HORIZON, self.n_rows - self.remote_at)
         self.n_remote += int(np.count_nonzero(remote))
         self.remote_at = self.n_rows
@@ -90,21 +91,23 @@ class CentroidLearner(Clusterer):
 
     def _needed_elsewhere(
         self, clusters: MicroClusters, fed_at: Ints, present: MicroClusters
-    ) -> Bools:
-        """Marks the cluster absent the longest, if the `present` groups need one more centre.
+    ) -> int | None:
+        """The cluster absent the longest, if the `present` groups need one more centre.
 
         By cost alone, a far cluster would keep its centre for many horizons after it left.
         """
-        idle, marked = self.n_rows - fed_at, np.zeros(len(fed_at), dtype=np.bool_)
+        horizon, idle = self._horizon, self.n_rows - fed_at
         absent = idle * clusters.weights > _MISSED_ROWS * clusters.weights.sum()
-        if self._horizon and 0 < np.count_nonzero(absent) < len(absent) and present.weights.any():
-            points, weights, _ = present
-            today = refine(points, weights, clusters.centers[~absent], 1)
-            better = add_center(points, weights, today.centers, 3)
-            longest = (idle * absent).argmax()
-            saving = (today.cost - better.cost) * idle[longest] / self._horizon
-            marked[longest] = saving > _NEED * (better.cost + mean_variance(present))
-        return marked
+        points, weights, _ = present
+        if not (horizon and 0 < np.count_nonzero(absent) < len(absent) and weights.any()):
+            return None
+        longest = int((idle * absent).argmax())
+        urgency, spread = idle[longest] / (_NEED * horizon), mean_variance(present)
+        today = refine(points, weights, np.delete(clusters.centers, longest, axis=0), 1)
+        if urgency * today.cost <= spread:  # Even a perfect centre would not save enough.
+            return None
+        better = add_center(points, weights, today.centers, 3)
+        return longest if urgency * (today.cost - better.cost) > better.cost + spread else None
 
     def _rename(self, ids: Ints) -> None:
         report_changes(self, self.ids, ids)
@@ -120,12 +123,13 @@ class CentroidLearner(Clusterer):
 
 
 def check_counts(**counts: int) -> None:
+    """Refuse an argument that is not a positive integer, by its name."""
     for name, count in counts.items():
         if not isinstance(count, numbers.Integral) or count < 1:
             raise ParameterError(f"{name} must be an integer >= 1; got {count!r}")
 
 
-def overall_variance(groups: MicroClusters) -> float:
+def _overall_variance(groups: MicroClusters) -> float:
     """The mean squared distance from a row to the mean of all rows."""
     shares, offsets = groups.weights / groups.weights.sum(), groups.centers - groups.centers[0]
     return mean_variance(groups) + float(shares @ ((offsets - shares @ offsets) ** 2).sum(axis=1))

@@ -46,65 +46,81 @@ def _draw(weights: Floats, gaps: Floats, target: float) -> int:
 
 
 @inner_kernel
-def distances_across(by_feature: Floats, start: int, at: Floats, out: Floats) -> None:
-    """Squared distances from `at` to the points from `start` on, which are a matrix's columns."""
-    for i in range(len(out)):
-        out[i] = 0.0
+def distances_across(
+    by_feature: Floats, start: int, count: int, centers: Floats, out: Floats
+) -> None:
+    """Squared distances to `count` points from `start` on, in a row of `out` for each centre.
+
+    The points are the columns of `by_feature`. Four features at a time serve all centres.
+    """
+    for center in range(len(centers)):
+        for i in range(count):
+            out[center, i] = 0.0
     in_fours = len(by_feature) // 4 * 4
     for j in range(0, in_fours, 4):
         a, b = by_feature[j][start:], by_feature[j + 1][start:]
         c, d = by_feature[j + 2][start:], by_feature[j + 3][start:]
-        p, q, r, s = at[j], at[j + 1], at[j + 2], at[j + 3]
-        for i in range(len(out)):
-            out[i] += (a[i] - p) ** 2 + (b[i] - q) ** 2 + (c[i] - r) ** 2 + (d[i] - s) ** 2
+        for center in range(len(centers)):
+            at, sums = centers[center], out[center]
+            p, q, r, s = at[j], at[j + 1], at[j + 2], at[j + 3]
+            for i in range(count):
+                sums[i] += (a[i] - p) ** 2 + (b[i] - q) ** 2 + (c[i] - r) ** 2 + (d[i] - s) ** 2
     for j in range(in_fours, len(by_feature)):
-        a, p = by_feature[j][start:], at[j]
-        for i in range(len(out)):
-            out[i] += (a[i] - p) ** 2
+        a = by_feature[j][start:]
+        for center in range(len(centers)):
+            p, sums = centers[center, j], out[center]
+            for i in range(count):
+                sums[i] += (a[i] - p) ** 2
 
 
 @inner_kernel
-def _shorten(gaps: Floats, weights: Floats, distances: Floats) -> float:
-    """Cap each distance at its gap, and return their weighted sum."""
+def _shorten(gaps: Floats, weights: Floats, distances: Floats, out: Floats) -> float:
+    """Cap each gap at its distance from a new centre, and return their weighted sum."""
     cost = 0.0
-    for i in range(len(distances)):
-        distances[i] = min(distances[i], gaps[i])
-        cost += weights[i] * distances[i]
+    for i in range(len(out)):
+        out[i] = min(distances[i], gaps[i])
+        cost += weights[i] * out[i]
     return cost
 
 
 @kernel
 def seed_from_draws(points: Floats, weights: Floats, draws: Floats) -> Floats:
-    """`seed_centers` for other kernels, with the random numbers of `seeding_draws`."""
+    """`seed_centers` for other kernels, with the random numbers of `seeding_draws`.
+
+    A gap is a point's squared distance from the centres so far. Each next centre is the best of a
+    few candidates, which are drawn in proportion to weight times gap.
+    """
     (n_points, n_features), (k, n_trials) = points.shape, draws.shape
     by_feature, centers = np.empty((n_features, n_points)), np.empty((k, n_features))
-    gaps, tried = np.empty(n_points), np.empty((n_trials, n_points))
-    candidates, costs = np.empty(n_trials, dtype=np.int64), np.empty(n_trials)
-    cost = 0.0
+    gaps, tried_gaps = np.empty(n_points), np.empty((n_trials, n_points))
+    candidates, costs = np.empty((n_trials, n_features)), np.empty(n_trials)
+    distances, cost, found = np.empty((n_trials, BLOCK)), 0.0, 0
     for point in range(n_points):
-        gaps[point] = 1.0
+        gaps[point] = 1.0  # The first centre is drawn by weight alone.
         cost += weights[point]
         for j in range(n_features):
             by_feature[j, point] = points[point, j]
-    found = 0
     while found < k and cost > 0:
         trials = n_trials if found else 1
         for trial in range(trials):
-            candidates[trial], costs[trial] = _draw(weights, gaps, draws[found, trial] * cost), 0.0
+            drawn, costs[trial] = _draw(weights, gaps, draws[found, trial] * cost), 0.0
+            for j in range(n_features):
+                candidates[trial, j] = points[drawn, j]
         for point in range(0 if found else n_points):
             gaps[point] = np.inf
         for start in range(0, n_points, BLOCK):
+            count = min(BLOCK, n_points - start)
+            distances_across(by_feature, start, count, candidates[:trials], distances)
             for trial in range(trials):
-                distances = tried[trial][start : start + BLOCK]
-                distances_across(by_feature, start, points[candidates[trial]], distances)
-                costs[trial] += _shorten(gaps[start:], weights[start:], distances)
+                out = tried_gaps[trial][start : start + count]
+                costs[trial] += _shorten(gaps[start:], weights[start:], distances[trial], out)
         best = 0
         for trial in range(trials):
             best = trial if costs[trial] < costs[best] else best
         for point in range(n_points):
-            gaps[point] = tried[best, point]
+            gaps[point] = tried_gaps[best, point]
         for j in range(n_features):
-            centers[found, j] = points[candidates[best], j]
+            centers[found, j] = candidates[best, j]
         found, cost = found + 1, costs[best]
     return centers[:found]
 
@@ -174,9 +190,4 @@ def kmeans(
 def add_center(points: Floats, weights: Floats, centers: Floats, max_iterations: int) -> Solution:
     """`refine` with one more centre, at the costliest point. It costs no more than `centers`."""
     costliest = (weights * nearest_centers(points, centers)[1]).argmax()
-    return refine(
-        points,
-        weights,
-        np.concatenate([centers, points[costliest : costliest + 1]]),
-        max_iterations,
-    )
+    return refine(points, weights, np.vstack([centers, points[costliest]]), max_iterations)

@@ -101,6 +101,13 @@ def test_rows_sorted_by_cluster(Learner, horizon, n_rows):
     assert ari(learned(Learner(3, horizon), *parts), THREE) > 0.99
 
 
+@pytest.mark.parametrize("last", range(130, 180, 10))
+def test_a_class_that_has_just_ended_does_not_push_out_the_first(Learner, last):
+    means = 10 * np.eye(4)
+    parts = [blobs(means[[index]], size)[0] for index, size in enumerate([150, 150, last, 150])]
+    assert ari(learned(Learner(4), *parts), means) > 0.99
+
+
 @pytest.mark.parametrize("horizon", [2_500, None])
 @pytest.mark.parametrize(
     "parts", [[[0, 1], [2], [3, 4]], [[0, 1, 2, 3, 4]] * 3, [[0, 1, 2], [2, 3, 4]]]

@@ -151,3 +151,14 @@ def test_many_clusters_are_found_within_a_long_first_window():
     means, labels = rng.uniform(-10, 10, (100, 8)), rng.integers(100, size=3_000)
     model.learn_many(rows := rng.normal(means[labels], 0.3))
     assert accuracy(labels, model.predict_many(rows)) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "k", "horizon", "least"), [(2_000, 8, "auto", 0.9), (6_000, 40, None, 0.75)]
+)
+def test_a_file_sorted_by_class_keeps_its_early_classes(n_rows, k, horizon, least):
+    for seed in range(5):
+        rng, model = np.random.default_rng(seed), FCM(k, horizon)
+        labels = np.sort(rng.integers(k, size=n_rows))
+        model.learn_many(rows := rng.normal(rng.uniform(-10, 10, (k, 10))[labels]))
+        assert accuracy(labels, model.predict_many(rows)) > least

@@ -6,7 +6,9 @@ from scipy.io import loadmat
 from sklearn import cluster
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from streamkit.blocks.kmeans import refine
 from streamkit_plugins import KMeans
+from streamkit_plugins.swaps import swapped
 
 
 def test_one_step_of_the_course(data):
@@ -61,3 +63,42 @@ def test_a_spare_centre_goes_to_clusters_that_part_slowly():
     model = KMeans(3)
     model.learn_many(rng.normal(np.choose(kinds, [-gap, gap, 50]), 0.5)[:, np.newaxis])
     np.testing.assert_allclose(np.sort(model.answer.centers.ravel()), [-2.8, 2.8, 50], atol=0.2)
+
+
+@pytest.mark.parametrize(("horizon", "least", "most"), [("auto", 0, 0.5), (2_500, 0.9, 1.1)])
+def test_only_the_automatic_horizon_keeps_up_with_a_moving_cluster(horizon, least, most):
+    way = np.linspace(0, 8, 20_000)  # A mean of the last 2,500 rows lags by 1.
+    model = KMeans(1, horizon)
+    model.learn_many(np.random.default_rng(0).normal(way, 1.5)[:, np.newaxis])
+    assert least < way[-1] - model.centers[0][0] < most
+
+
+def test_spells_of_similar_rows_are_no_move():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(rng.normal(size=(200, 2)).repeat(100, axis=0))
+    automatic, fixed = KMeans(1), KMeans(1, horizon=2_500)
+    for model in (automatic, fixed):
+        model.learn_many(rows)
+    np.testing.assert_allclose(automatic.answer.centers, fixed.answer.centers, atol=0.1)
+
+
+def test_noise_in_one_half_does_not_hide_two_clusters_in_the_other():
+    rng = np.random.default_rng(0)
+    gap, kinds = np.linspace(-1, 5, 30_000).clip(0, 2), rng.integers(4, size=30_000)
+    rows = rng.normal(0, 0.2, (30_000, 2))
+    rows[:, 0] += np.choose(kinds, [-gap, gap, 30, 60])
+    rows[(kinds < 2) & (rng.random(30_000) < 0.01), 1] += 12
+    model = KMeans(4)
+    model.learn_many(rows)
+    np.testing.assert_allclose(np.sort(model.answer.centers[:, 0]), [-2, 2, 30, 60], atol=0.2)
+
+
+def test_swaps_mend_a_start_that_lloyd_cannot():
+    rng = np.random.default_rng(0)
+    means = 20.0 * np.arange(8)[:, np.newaxis]
+    rows, weights = rng.normal(means.repeat(50, axis=0)), np.ones(400)
+    start = np.array([[-1.0], [0], [1], [20], [50], [80], [110], [140]])
+    stuck = refine(rows, weights, start, 300)
+    assert stuck.cost > 40
+    mended = swapped(rows, weights, stuck)
+    np.testing.assert_allclose(np.sort(mended.centers, axis=0), means, atol=0.5)

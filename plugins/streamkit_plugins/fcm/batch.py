@@ -14,7 +14,6 @@ from streamkit_plugins.fcm.genetic import genetic_centers
 
 Seeding: TypeAlias = Literal["kmeans++", "genetic"]
 
-_LOWER, _FAR_LOWER = 0.85, 0.6
 # Two centres coincide within this share of their clusters' RMS radius.
 _COINCIDENT = 0.05
 
@@ -52,18 +51,8 @@ def search(
     return min(runs, key=lambda run: run.objective)
 
 
-def is_clearly_better(run: Run, rival: Run, points: Floats) -> bool:
-    """Whether J is far lower, or lower with the median point nearer to its centre.
-
-    A centre that leaves a cluster for scattered outliers lowers J too, but not the median.
-    """
-    if _FAR_LOWER * rival.objective <= run.objective < _LOWER * rival.objective:
-        ours, theirs = (nearest_centers(points, r.clusters.centers)[1] for r in (run, rival))
-        return bool(np.median(ours) < np.median(theirs))
-    return run.objective < _FAR_LOWER * rival.objective
-
-
 def warn_of_collapse(clusters: MicroClusters, m: float) -> None:
+    """Log a warning if two centres coincide."""
     centers, _, variances = clusters
     for index in range(1, len(centers)):
         gap = nearest_centers(centers[index : index + 1], centers[:index])[1][0]

@@ -46,7 +46,7 @@ def _power(base: float, exponent: float) -> float:
     return series * np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
 
 
-@kernel
+@inner_kernel
 def _raise(bases: Floats, exponent: float, out: Floats) -> None:
     if exponent == 1:
         for i in range(len(out)):
@@ -67,9 +67,9 @@ def _share(
     """
     count = len(gaps)
     closeness, totals, scales = np.empty((len(centers), count)), np.zeros(count), np.empty(count)
+    distances_across(by_feature, start, count, centers, closeness)
     for center in range(len(centers)):
         close = closeness[center]
-        distances_across(by_feature, start, centers[center], close)
         for i in range(count):
             gaps[i] = min(gaps[i], close[i]) if center else close[i]
     for center in range(len(centers)):
@@ -86,6 +86,28 @@ def _share(
             shares[center, i] *= totals[i]
     _raise(totals, m - 1, scales)
     return closeness, scales
+
+
+@inner_kernel
+def _add_offsets(
+    by_feature: Floats, start: int, centers: Floats, masses: Floats, pull: Floats
+) -> None:
+    """Add a block's mass x offset to the pull. Four features at a time serve all centres."""
+    last = len(by_feature) - 1
+    for j in range(0, last + 1, 4):
+        second, third, fourth = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        a, b = by_feature[j][start:], by_feature[second][start:]
+        c, d = by_feature[third][start:], by_feature[fourth][start:]
+        for center in range(len(centers)):
+            at, mass, sums = centers[center], masses[center], pull[center]
+            p, q, r, s = sums[j], sums[second], sums[third], sums[fourth]
+            at_a, at_b, at_c, at_d = at[j], at[second], at[third], at[fourth]
+            for i in range(len(mass)):
+                p += mass[i] * (a[i] - at_a)
+                q += mass[i] * (b[i] - at_b)
+                r += mass[i] * (c[i] - at_c)
+                s += mass[i] * (d[i] - at_d)
+            sums[j], sums[second], sums[third], sums[fourth] = p, q, r, s
 
 
 @kernel
@@ -111,11 +133,7 @@ def sweep(
                 cost += part * gaps[i]
             pull[center, _MASS] += mass
             pull[center, _COST] += cost
-            for j in range(n_features):
-                values, coordinate, total = by_feature[j][start:], centers[center, j], 0.0
-                for i in range(len(gaps)):
-                    total += masses[i] * (values[i] - coordinate)
-                pull[center, j] += total
+        _add_offsets(by_feature, start, centers, closeness, pull)
     return pull, n_changed
 
 

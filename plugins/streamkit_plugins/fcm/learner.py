@@ -5,28 +5,36 @@ from typing import Annotated, Any, Self, cast
 
 import numpy as np
 
-from streamkit import BatchSize, Bools, FeatureMap, Floats, Ints, Range, table_like
+from streamkit import BatchSize, FeatureMap, Floats, Ints, Range, table_like
 from streamkit.blocks.kmeans import MAX_ITERATIONS, kmeans
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
-from streamkit.blocks.pooling import joined
+from streamkit.blocks.pooling import joined, pooled
 from streamkit.blocks.remote import remote_rows
 from streamkit.blocks.whole import whole_array
 from streamkit_plugins.centroids import CentroidLearner, check_counts, covering_radii
 from streamkit_plugins.fcm import batch
-from streamkit_plugins.fcm.cmeans import Run, advance, iterate, sweep, transposed
+from streamkit_plugins.fcm.cmeans import advance, iterate, sweep, transposed
 from streamkit_plugins.fcm.density import Weighting, density_weights
 from streamkit_plugins.fcm.partition import FuzzyPartition
+from streamkit_plugins.fcm.trials import (
+    MANY_CLUSTERS,
+    fresh_centers,
+    is_clearly_better,
+    with_inheritance,
+)
 from streamkit_plugins.summaries import as_groups, latest
 
-# A fresh start is tried after this many windows of rows. Some more can be saved up for surprises.
+# A fresh start is tried after this many windows of rows. Trials out of turn are earned more slowly,
+# and this many can be saved up, plus one for each cluster: in a sorted file, each is a surprise.
 _WINDOWS_PER_CHECK, _WINDOWS_PER_EXTRA, _EXTRA_TRIALS = 5, 15, 6
-# In that trial the past weighs this much against the latest rows: enough to keep the centres that
-# these rows can spare, and too little to hold back those that they need. With no horizon, more.
-_PAST, _ENDLESS_PAST = 0.1, 0.5
+# In a trial the past weighs this much against the window: enough to keep the centres that its rows
+# can spare, and too little to hold back those that they need. With no horizon it weighs more, and
+# most in the first rows, while nothing is old enough to forget.
+_PAST, _ENDLESS_PAST, _EARLY_PAST, _EARLY_ROWS = 0.1, 0.5, 2.0, 2_500
 # Starts for the first rows and after a surprise, and the iterations for each.
 _STARTS, _FIRST_ITERATIONS, _TRIAL_ITERATIONS = 3, 60, 2
-_LEAST_WINDOW, _WINDOWS_PER_FUZZIFIER = 200, 10
+_LEAST_WINDOW, _WINDOWS_PER_FUZZIFIER, _MERGE_RESTARTS = 200, 10, 10
 
 
 class FCM(CentroidLearner):
@@ -58,26 +66,23 @@ class FCM(CentroidLearner):
         self.fed_at: Ints = np.empty(0, dtype=np.int64)
         self.recent = MicroClusters.empty(0, n_features)
         self.total_weight = 0.0
-        self.check_at = self.paid_until = 0
+        self.check_at = 0  # The row at which the next trial is due.
+        self.paid_until = 0  # The row by which the trials out of turn will have been earned.
         self.m = self.fuzzifier or 2.0
 
     def update(self, X: Floats, w: Floats) -> None:
-        kept, n_earlier = self._kept(len(X)), max(self._window - len(X), 0)
+        kept, window, before = self._kept(len(X)), self._window, self.n_rows - len(X)
         self.total_weight = self.total_weight * kept + float(w.sum())
-        if (before := self.n_rows - len(X)) < self._window:
-            self.recent = joined(self.recent, as_groups(X, w))
-            doubled = self.n_rows.bit_length() > before.bit_length()
-            if doubled or not _LEAST_WINDOW < self.n_rows < self._window:
-                self._refit()
-            else:
-                self._step(X, kept)
-        else:
-            rows = as_groups(X, w.copy())
-            self.recent = joined(latest(self.recent, n_earlier), rows) if n_earlier else rows
-            self._step(X, kept)
-            period = _WINDOWS_PER_FUZZIFIER * self._window
-            if not self.fuzzifier and self.n_rows % period < len(X):
-                self._review_fuzzifier()
+        rows = as_groups(X, w.copy())
+        n_earlier = before if before < window else window - len(X)
+        self.recent = joined(latest(self.recent, n_earlier), rows) if n_earlier > 0 else rows
+        doubled = self.n_rows.bit_length() > before.bit_length()
+        if before < window and (doubled or not _LEAST_WINDOW < self.n_rows < window):
+            self._refit()
+            return
+        self._step(X, kept)
+        if not self.fuzzifier and self.n_rows % (_WINDOWS_PER_FUZZIFIER * window) < len(X):
+            self._review_fuzzifier()
 
     def query(self) -> FuzzyPartition:
         order, (centers, weights, _) = self.ids.argsort(), self._counted()
@@ -86,12 +91,11 @@ class FCM(CentroidLearner):
 
     def merge(self, other: Self) -> None:
         """Group the centres of both models by k-means. Weights add up; this model's ids live on."""
-        centers, weights, variances = joined(self._counted(), other._counted())
-        best = kmeans(centers, weights, self.n_clusters, self.rng, 10)
-        squares = weights * (variances + nearest_centers(centers, best.centers)[1])
+        both = joined(self._counted(), other._counted())
+        best = kmeans(both.centers, both.weights, self.n_clusters, self.rng, _MERGE_RESTARTS)
         masses = np.bincount(best.labels, joined(self.clusters, other.clusters).weights)
-        variances = np.bincount(best.labels, squares) / best.weights
-        self._succeed(MicroClusters(best.centers, masses.astype(np.float64), variances))
+        grouped = pooled(both, best.labels, len(masses))
+        self._succeed(grouped._replace(weights=masses.astype(np.float64)))
         self.fed_at += other.n_rows
         self.recent = latest(joined(other.recent, self.recent), self._window)
         self.total_weight += other.total_weight
@@ -168,7 +172,11 @@ class FCM(CentroidLearner):
         self.m = self.fuzzifier or batch.choose_fuzzifier(points, weights)
         k = self.n_clusters
         limit = min(_FIRST_ITERATIONS, 1_000 // k)  # An iteration's work grows as k squared.
-        run = batch.search(points, weights, k, self.m, self.seeding, self.rng, _STARTS, limit)
+        if k > MANY_CLUSTERS and self.seeding == "kmeans++":
+            seeds = fresh_centers(points, weights, k, self.rng, _STARTS)
+            run = iterate(transposed(points), weights, seeds, self.m, limit)
+        else:
+            run = batch.search(points, weights, k, self.m, self.seeding, self.rng, _STARTS, limit)
         self._succeed(run.clusters, np.inf)
         if self.n_rows >= self._window:
             self.recent.weights[weights == 0] = 0
@@ -176,6 +184,7 @@ class FCM(CentroidLearner):
                 batch.warn_of_collapse(self.clusters, self.m)
 
     def _step(self, X: Floats, kept: float) -> None:
+        """Add the batch, which ends the window. If it is a surprise, try a fresh start first."""
         points, given, _ = self.recent
         weights, new = self._weighted(points, given), slice(-len(X), None)
         if not self._advance(X, weights[new], kept, self._surprise(len(X))):
@@ -191,7 +200,7 @@ class FCM(CentroidLearner):
     def _spend_trial(self) -> bool:
         """Whether a trial out of turn is allowed. Bursts would otherwise cause one each batch."""
         price = _WINDOWS_PER_EXTRA * self._window
-        if self.paid_until >= self.n_rows + _EXTRA_TRIALS * price:
+        if self.paid_until >= self.n_rows + (_EXTRA_TRIALS + self.n_clusters) * price:
             return False
         self.paid_until = max(self.paid_until, self.n_rows) + price
         return True
@@ -207,34 +216,36 @@ class FCM(CentroidLearner):
         pull, _ = sweep(transposed(X), w, self.clusters.centers, self.m, memberships)
         return advance(self.clusters, self.fed_at, pull, len(X), self.n_rows, kept, limit)
 
-    def _restart(self, rows: Floats, weights: Floats, n_starts: int) -> bool:
+    @property
+    def _past_stake(self) -> float:
+        if self.n_rows < min(self._horizon or _EARLY_ROWS, _EARLY_ROWS):
+            return _EARLY_PAST
+        return _PAST if self.horizon else _ENDLESS_PAST
+
+    def _restart(self, rows: Floats, row_weights: Floats, n_starts: int) -> bool:
         """Take fresh centres if they are clearly better, or if one of today's has starved."""
-        old = self.clusters
+        self.check_at = self.n_rows + _WINDOWS_PER_CHECK * self._window
+        old, window = self.clusters, as_groups(rows, row_weights)
         shares = old.weights / old.weights.sum()
         alive = self.n_rows - self.fed_at <= self._patience * shares
-        alive &= ~self._needed_elsewhere(old, self.fed_at, window := as_groups(rows, weights))
-        stake = (_PAST if self.horizon else _ENDLESS_PAST) * weights.sum()
+        if (spare := self._needed_elsewhere(old, self.fed_at, window)) is not None:
+            alive[spare] = False
+        stake = self._past_stake * row_weights.sum()
         past = old._replace(weights=np.minimum(shares, 1 / len(shares)) * alive * stake)
-        points, weights, variances = joined(past, window)
-        self.check_at = self.n_rows + _WINDOWS_PER_CHECK * self._window
-        seeds = kmeans(points, weights, self.n_clusters, self.rng, n_starts, _TRIAL_ITERATIONS)
+        points, weights, _ = joined(past, window)
+        seeds = fresh_centers(points, weights, self.n_clusters, self.rng, n_starts)
         by_feature = transposed(points)
-        run = iterate(by_feature, weights, seeds.centers, self.m, _TRIAL_ITERATIONS)
-        if alive.all() and len(seeds.centers) <= len(alive):
+        run = iterate(by_feature, weights, seeds, self.m, _TRIAL_ITERATIONS)
+        if alive.all() and len(seeds) <= len(alive):
             today = iterate(by_feature, weights, old.centers, self.m, 0)
-            if not batch.is_clearly_better(run, today, rows):
+            if not is_clearly_better(run, today, rows):
                 return False
-        self._take_over(run, weights * variances, alive, rows)
+        self._take_over(with_inheritance(run, self.m, past, old.weights * alive), rows)
         return True
 
-    def _take_over(self, run: Run, squares: Floats, alive: Bools, rows: Floats) -> None:
-        """Adopt a trial's centres, with the spread, mass and age of the past that they cover."""
-        old, new = self.clusters, run.clusters
-        new.variances[:] += run.memberships**self.m @ squares / new.weights
-        heirs, gaps = nearest_centers(old.centers, new.centers)
-        near = np.sqrt(gaps) <= covering_radii(old)
-        np.add.at(new.weights, heirs, old.weights * (alive & near))
-        fed_at = self.fed_at[nearest_centers(new.centers, old.centers)[0]]
+    def _take_over(self, new: MicroClusters, rows: Floats) -> None:
+        """Adopt a trial's clusters. One with none of the window's rows stays as idle as it was."""
+        fed_at = self.fed_at[nearest_centers(new.centers, self.clusters.centers)[0]]
         fed_at[nearest_centers(rows, new.centers)[0]] = self.n_rows
         self._succeed(new)
         self.fed_at = fed_at

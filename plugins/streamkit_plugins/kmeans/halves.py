@@ -1,33 +1,42 @@
 """Clusters kept as two halves each, so that the gain from splitting one is always known.
 
-The cluster in slot c has the halves 2c and 2c + 1, and a slot with no weight is free. Costs are
-Ward's: what joining two groups adds to the sum of squared distances.
+The cluster in slot c has the halves 2c and 2c + 1, and a slot with no weight is free. `fed_at`
+holds for each half the stream position of its latest row.
 """
 
 import numpy as np
 
-from streamkit import Bools, Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit.blocks.kmeans import refine
 from streamkit.blocks.micro import MicroClusters, absorb
 from streamkit.blocks.nearest import squared_distance
 
 # A half is stunted below these shares of its sibling's weight and sum of squares.
 _STUNTED_WEIGHT, _STUNTED_GAIN = 0.25, 0.05
+# A cluster has moved if this many parts of a batch pull it one way, by this many times what chance
+# would. Single rows would mistake a spell of similar ones, as in the weather, for a move.
+_PARTS, _MOVED = 16, 4.0
+# A cluster may hide two if it weighs this many times the average. It takes some rows to tell,
+# and new halves must bring their cost down to this share.
+_HEAVY, _LEAST_ROWS, _CLEARLY_BETTER = 1.5, 30, 0.9
 
 
 @inner_kernel
-def _ward(weight: float, other_weight: float, gap: float) -> float:
+def joining_cost(weight: float, other_weight: float, gap: float) -> float:
+    """What joining two groups adds to the sum of squared distances (Ward's cost)."""
     return gap * (weight * other_weight / (weight + other_weight)) if weight * other_weight else 0.0
 
 
 @inner_kernel
-def _gain(halves: MicroClusters, slot: int) -> float:
+def split_gain(halves: MicroClusters, slot: int) -> float:
     """What a centre for each half of a cluster would save."""
     gap = squared_distance(halves.centers, 2 * slot, halves.centers, 2 * slot + 1)
-    return _ward(halves.weights[2 * slot], halves.weights[2 * slot + 1], gap)
+    return joining_cost(halves.weights[2 * slot], halves.weights[2 * slot + 1], gap)
 
 
 @kernel
-def _move(halves: MicroClusters, fed_at: Ints, source: int, target: int) -> None:
+def pour(halves: MicroClusters, fed_at: Ints, source: int, target: int) -> None:
+    """Empty one half into another."""
     if halves.weights[source] > 0:
         weight, variance = halves.weights[source], halves.variances[source]
         absorb(halves, target, halves.centers, source, weight, variance)
@@ -52,12 +61,9 @@ def wholes(halves: MicroClusters, slots: Ints) -> MicroClusters:
 def share_out(
     halves: MicroClusters, fed_at: Ints, groups: MicroClusters, slots: Ints, times: Ints
 ) -> None:
-    """Add each group to the nearer half of its cluster, or, if that costs more, join the halves.
-
-    `fed_at` keeps for each half the latest of its groups' `times`.
-    """
+    """Add each group to the nearer half of its cluster, or, if that costs more, join the halves."""
     points, weights = groups.centers, groups.weights
-    parting = np.zeros(len(fed_at) // 2)  # Brought up to date only when it matters.
+    gains = np.zeros(len(fed_at) // 2)  # Brought up to date only when it matters.
     for point in range(len(points)):
         slot, weight = slots[point], weights[point]
         if weight == 0:
@@ -65,10 +71,10 @@ def share_out(
         first = squared_distance(points, point, halves.centers, 2 * slot)
         second = squared_distance(points, point, halves.centers, 2 * slot + 1)
         half, gap = 2 * slot + (second < first), min(first, second)
-        if weight * gap > parting[slot]:
-            parting[slot] = _gain(halves, slot)
-            if _ward(weight, halves.weights[half], gap) > parting[slot]:
-                _move(halves, fed_at, half, half ^ 1)
+        if weight * gap > gains[slot]:
+            gains[slot] = split_gain(halves, slot)
+            if joining_cost(weight, halves.weights[half], gap) > gains[slot]:
+                pour(halves, fed_at, half, half ^ 1)
         absorb(halves, half, points, point, weight, groups.variances[point])
         fed_at[half] = max(fed_at[half], times[point])
 
@@ -84,121 +90,69 @@ def prune(halves: MicroClusters, fed_at: Ints, now: int, patience: float, pause:
         if weights[half] > 0 and idle > pause:
             squares = weights[sibling] * halves.variances[sibling]
             light = weights[half] < _STUNTED_WEIGHT * weights[sibling]
-            if light and _gain(halves, half // 2) < _STUNTED_GAIN * squares:
-                _move(halves, fed_at, half, sibling)
+            if light and split_gain(halves, half // 2) < _STUNTED_GAIN * squares:
+                pour(halves, fed_at, half, sibling)
             elif idle > patience * (weights[half] / total):
                 weights[half], fed_at[half] = 0.0, 0
 
 
 @kernel
-def _price(halves: MicroClusters, stakes: Floats, stale: Bools, prices: Floats) -> None:
-    """Price the joining of each pair of clusters of which one is `stale`, and clear that."""
-    centers, weights, _ = wholes(halves, np.arange(len(stakes)))
-    for a in range(len(stakes)):
-        for b in range(len(stakes) if stale[a] else 0):
-            if b < a or not stale[b]:
-                price = np.inf
-                if weights[a] > 0 and weights[b] > 0:
-                    gap = squared_distance(centers, a, centers, b)
-                    price = _ward(weights[a] * stakes[a], weights[b] * stakes[b], gap)
-                prices[max(a, b), min(a, b)] = price
-    for slot in range(len(stakes)):
-        stale[slot] = False
-
-
-@inner_kernel
-def _cheapest(prices: Floats, spared: int) -> tuple[int, int, float]:
-    first, second, least = -1, -1, np.inf
-    for a in range(len(prices)):
-        for b in range(a):
-            if prices[a, b] < least and a != spared and b != spared:
-                first, second, least = a, b, prices[a, b]
-    return first, second, least
-
-
-@inner_kernel
-def _survey(halves: MicroClusters, stakes: Floats) -> tuple[int, int, int, float]:
-    """The number of clusters, the first free slot, the slot best split, and what that gains."""
-    count, free, split, gain = 0, 0, -1, 0.0
-    for slot in range(len(stakes) - 1, -1, -1):
-        saving = _gain(halves, slot) * stakes[slot]
-        if saving > gain:
-            split, gain = slot, saving
-        if halves.weights[2 * slot] + halves.weights[2 * slot + 1] > 0:
-            count += 1
-        else:
-            free = slot
-    return count, free, split, gain
-
-
-@kernel
-def _join(
-    halves: MicroClusters, fed_at: Ints, origins: Ints, stakes: Floats, a: int, b: int
+def follow(
+    halves: MicroClusters, slots: Ints, centers: Floats, X: Floats, w: Floats, nearest: Ints
 ) -> None:
-    """Make one cluster of two. If their stakes differ, the one with the lower is forgotten."""
-    weights = halves.weights
-    a_stays = weights[2 * a] + weights[2 * a + 1] > weights[2 * b] + weights[2 * b + 1]
-    if stakes[a] != stakes[b]:
-        a_stays = stakes[a] > stakes[b]
-    elif (origins[a] < 0) != (origins[b] < 0):
-        a_stays = origins[b] < 0
-    host, freed = (a, b) if a_stays else (b, a)
-    own = slice(2 * freed, 2 * freed + 2)
-    if stakes[freed] == stakes[host]:
-        groups = MicroClusters(halves.centers[own], weights[own], halves.variances[own])
-        share_out(halves, fed_at, groups, np.full(2, host), fed_at[own])
-    for half in range(own.start, own.stop):
-        weights[half], fed_at[half] = 0.0, 0
-    stakes[freed] = 1.0
+    """Carry the past of each cluster to the mean of its new rows, less what chance explains."""
+    pulls, part_pulls = np.zeros(centers.shape), np.zeros(centers.shape)
+    held, chance = np.zeros(len(slots)), np.zeros(len(slots))
+    for part in range(_PARTS):
+        for row in range(part * len(X) // _PARTS, (part + 1) * len(X) // _PARTS):
+            cluster, weight = nearest[row], w[row]
+            held[cluster] += weight
+            for j in range(X.shape[1]):
+                part_pulls[cluster, j] += weight * (X[row, j] - centers[cluster, j])
+        for cluster in range(len(slots)):
+            square = 0.0
+            for j in range(X.shape[1]):
+                square += part_pulls[cluster, j] ** 2
+                pulls[cluster, j] += part_pulls[cluster, j]
+                part_pulls[cluster, j] = 0.0
+            chance[cluster] += square
+    for cluster in range(len(slots)):
+        square = 0.0
+        for j in range(X.shape[1]):
+            square += pulls[cluster, j] ** 2
+        if square > _MOVED * chance[cluster]:
+            trust = 1 - _MOVED * chance[cluster] / square
+            for half in range(2 * slots[cluster], 2 * slots[cluster] + 2):
+                for j in range(X.shape[1]):
+                    halves.centers[half, j] += trust * pulls[cluster, j] / held[cluster]
 
 
-@kernel
-def rebalance(
-    halves: MicroClusters,
-    fed_at: Ints,
-    slots: Ints,
-    stakes: Floats,
-    k: int,
-    margin: float,
-    least_share: float,
-    origins: Ints,
-) -> bool:
-    """Join or split until there are k clusters, then trade a join for a split while that pays.
+def may_hide_two(halves: MicroClusters, slots: Ints) -> int | None:
+    """The heaviest cluster's slot, if it is heavy and nearly all of it lies in one half.
 
-    A split must save `margin` times the join's cost, plus `least_share` of the whole cost. Costs
-    count each slot's weight times its stake. `origins` receives, for each slot, the place of its
-    cluster in `slots`, or -1 for a new one. The result is False if all stays as it was.
+    Scattered noise can hold one half for ever, and two clusters in the other then go unseen.
     """
-    weights, stale = halves.weights, np.empty(len(stakes), dtype=np.bool_)
-    prices, n_changes = np.empty((len(stakes), len(stakes))), 0
-    for slot in range(len(stakes)):
-        origins[slot], stale[slot] = -1, True
-    floor = 0.0
-    for half in range(len(weights)):
-        floor += least_share * weights[half] * halves.variances[half]
-    for place in range(len(slots)):
-        origins[slots[place]] = place
-    while True:
-        count, free, split, gain = _survey(halves, stakes)
-        a, b, price = -1, -1, np.inf
-        if count > k or (count == k and gain > floor):
-            _price(halves, stakes, stale, prices)
-            a, b, price = _cheapest(prices, split if count == k else -1)
-        if count > k or (count == k and gain > margin * price + floor and n_changes < 4 * k):
-            _join(halves, fed_at, origins, stakes, a, b)
-        elif count < k and gain > 0:
-            lighter = 2 * split + (weights[2 * split + 1] < weights[2 * split])
-            _move(halves, fed_at, lighter, 2 * free)
-            a, b, origins[free], stakes[free] = split, free, -1, stakes[split]
-        else:
-            return n_changes > 0 or not _are_in_use(halves, slots, count)
-        stale[a] = stale[b] = True
-        n_changes += 1
+    weights = halves.weights.tolist()
+    slot = weights.index(heavier := max(weights)) // 2
+    lighter = min(weights[2 * slot : 2 * slot + 2])
+    is_heavy = heavier * len(slots) > _HEAVY * sum(weights)
+    return slot if is_heavy and lighter < _STUNTED_WEIGHT * heavier else None
 
 
-@inner_kernel
-def _are_in_use(halves: MicroClusters, slots: Ints, count: int) -> bool:
-    for slot in slots:
-        if halves.weights[2 * slot] + halves.weights[2 * slot + 1] == 0:
-            return False
-    return count == len(slots)
+def halve_anew(
+    halves: MicroClusters, fed_at: Ints, slot: int, rows: Floats, weights: Floats
+) -> None:
+    """Cut a cluster as its latest rows suggest, if that fits them better. Its whole is kept."""
+    if len(rows) < _LEAST_ROWS:
+        return
+    own = slice(2 * slot, 2 * slot + 2)
+    # k-means++ would start on the noise again.
+    fresh = refine(rows, weights, rows[:2], 3)
+    present = refine(rows, weights, halves.centers[own], 1)
+    if fresh.cost < _CLEARLY_BETTER * present.cost and fresh.weights.all():
+        center, weight, (variance,) = wholes(halves, np.array([slot]))
+        shares = fresh.weights / fresh.weights.sum()
+        offsets = fresh.centers - shares @ fresh.centers
+        if (within := variance - shares @ (offsets**2).sum(axis=1)) > 0:
+            halves.centers[own], halves.weights[own] = center + offsets, weight * shares
+            halves.variances[own], fed_at[own] = within, fed_at[own].max()

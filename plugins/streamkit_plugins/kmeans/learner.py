@@ -13,8 +13,17 @@ from streamkit.blocks.pooling import joined
 from streamkit.blocks.remote import remote_rows
 from streamkit.blocks.whole import whole_array
 from streamkit_plugins.centroids import CentroidLearner, check_counts, covering_radii
-from streamkit_plugins.kmeans.halves import prune, rebalance, share_out, wholes
+from streamkit_plugins.kmeans.halves import (
+    follow,
+    halve_anew,
+    may_hide_two,
+    prune,
+    share_out,
+    wholes,
+)
+from streamkit_plugins.kmeans.trading import rebalance
 from streamkit_plugins.summaries import as_groups, mean_variance
+from streamkit_plugins.swaps import swapped
 
 # Slots beyond `n_clusters`, in which a surprising batch tries out new centres.
 _SPARE_SLOTS = 8
@@ -25,6 +34,10 @@ _ABSENT = 0.1
 # A trade of centres must pay by this many standard errors, so that chance changes no id, and
 # by what this many ordinary rows cost.
 _CONFIDENCE, _LEAST_GAIN = 6.0, 10
+# In rows for each cluster: the time between reviews, which compare all pairs of clusters; how
+# long a half is left alone after its last row; and how long it counts as present.
+_REVIEW_ROWS, _PAUSE_ROWS, _PRESENT_ROWS = 40, 5, 20
+_HALVING_INTERVAL, _HALVING_ROWS = 3_000, 200
 _WARM_UP_ITERATIONS, _MERGE_RESTARTS = 25, 10
 
 
@@ -32,9 +45,10 @@ class KMeans(CentroidLearner):
     """Mini-batch k-means with fading, which re-seeds the centres that are not needed.
 
     Each batch moves the centres to the weighted mean of their past and their rows (Sculley,
-    "Web-scale k-means clustering", 2010). Each cluster is kept as two halves, and is split when
-    that saves more than joining two others costs. Memory is 2 (n_clusters + 8) centres, and at
-    first up to max(2,000, 5 n_clusters) rows.
+    "Web-scale k-means clustering", 2010). With `horizon="auto"`, a cluster that clearly moves takes
+    its past along. Each cluster is kept as two halves, and is split when that saves more than
+    joining two others costs. Memory is 2 (n_clusters + 8) centres, and at first up to
+    max(2,000, 5 n_clusters) rows.
 
     Examples
     --------
@@ -60,8 +74,9 @@ class KMeans(CentroidLearner):
             self._warm_up(self.first_rows, X, w)
         else:
             self._step(X, w)
-        # A review compares all pairs of clusters, so it waits for some rows in each.
-        interval = max(500, min(40 * self.n_clusters, 10 * self._remembered))
+        if self.horizon and self.n_rows % _HALVING_INTERVAL < len(X):
+            self._check_halves(X, w)
+        interval = max(500, min(_REVIEW_ROWS * self.n_clusters, 10 * self._remembered))
         if self.n_rows % interval < len(X):
             self._review()
 
@@ -99,14 +114,17 @@ class KMeans(CentroidLearner):
     ) -> Solution:
         """Batch k-means on a whole matrix or frame. It leaves the model as it is.
 
-        This is the cheapest of `restarts` runs from k-means++, or one from the centres `start`.
+        This is the cheapest of `restarts` runs from k-means++, with single centres then moved
+        while that pays, or one plain run from the centres `start`.
         """
         check_counts(restarts=restarts, max_iterations=max_iterations)
         points, weights = whole_array(X, w)
         if start is not None:
             return refine(points, weights, self._start_centers(start, points), max_iterations)
         rng = np.random.default_rng(self.seed)
-        return kmeans(points, weights, self.n_clusters, rng, restarts, max_iterations)
+        best = kmeans(points, weights, self.n_clusters, rng, restarts, max_iterations)
+        better = swapped(points, weights, best)
+        return best if better is best else refine(points, weights, better.centers, max_iterations)
 
     def _clusters(self) -> MicroClusters:
         return wholes(self.halves, self.slots)
@@ -135,6 +153,7 @@ class KMeans(CentroidLearner):
             self._step(X, w)
 
     def _refit(self, rows: MicroClusters) -> None:
+        """Cluster the first rows from a fresh start, or from today's centres if that is as good."""
         rows = rows._replace(weights=rows.weights * ~remote_rows(rows.centers))
         points, weights, _ = rows
         best = kmeans(points, weights, self.n_clusters, self.rng, 1, _WARM_UP_ITERATIONS)
@@ -148,6 +167,7 @@ class KMeans(CentroidLearner):
         self._regroup(rows, np.arange(self.n_rows - len(points), self.n_rows) + 1, owners, best)
 
     def _regroup(self, groups: MicroClusters, times: Ints, owners: Ints, best: Solution) -> None:
+        """Build the halves from `best`, a clustering of groups that had the ids `owners`."""
         self._clear(groups.centers.shape[1])
         share_out(self.halves, self.fed_at, groups, best.labels, times)
         self.slots = np.arange(count := len(best.centers))
@@ -158,8 +178,10 @@ class KMeans(CentroidLearner):
         nearest, gaps = nearest_centers(X, clusters.centers)
         if w @ gaps / w.sum() > self._surprise(len(X)) * mean_variance(clusters):
             self._reseed(X, w * self._credible(clusters, gaps), clusters, nearest, gaps)
-        else:
-            self._add(X, w, self.slots[nearest])
+            return
+        if self.horizon == "auto":
+            follow(self.halves, self.slots, clusters.centers, X, w, nearest)
+        self._add(X, w, self.slots[nearest])
 
     def _add(self, X: Floats, w: Floats, slots: Ints) -> None:
         share_out(self.halves, self.fed_at, as_groups(X, w), slots, np.full(len(X), self.n_rows))
@@ -180,15 +202,22 @@ class KMeans(CentroidLearner):
         present = np.bincount(slots, minlength=len(self.fed_at))[self.slots]
         self._rebalance(self.slots[present + 1 < _ABSENT * usual] if self.horizon else None)
 
+    def _check_halves(self, X: Floats, w: Floats) -> None:
+        if (slot := may_hide_two(self.halves, self.slots)) is not None:
+            is_member = self.slots[nearest_centers(X, self._clusters().centers)[0]] == slot
+            latest = is_member.nonzero()[0][-_HALVING_ROWS:]
+            halve_anew(self.halves, self.fed_at, slot, X[latest], w[latest])
+
     def _review(self) -> None:
-        prune(self.halves, self.fed_at, self.n_rows, self._patience, 5 * self.n_clusters)
+        """Drop what has starved, trade centres, and free one whose cluster has left."""
+        prune(self.halves, self.fed_at, self.n_rows, self._patience, _PAUSE_ROWS * self.n_clusters)
         self._rebalance()
         fed_at = np.maximum(self.fed_at[::2], self.fed_at[1::2])[self.slots]
         if fed_at.min() < self.n_rows:
-            lately = self.n_rows - self.fed_at <= 20 * self.n_clusters
+            lately = self.n_rows - self.fed_at <= _PRESENT_ROWS * self.n_clusters
             present = self.halves._replace(weights=self.halves.weights * lately)
-            for slot in self.slots[self._needed_elsewhere(self._clusters(), fed_at, present)]:
-                self.halves.weights[2 * slot : 2 * slot + 2] = 0
+            if (spare := self._needed_elsewhere(self._clusters(), fed_at, present)) is not None:
+                self.halves.weights.reshape(-1, 2)[self.slots[spare]] = 0
                 self._rebalance()
 
     def _rebalance(self, absent: Ints | None = None) -> None:
@@ -196,16 +225,10 @@ class KMeans(CentroidLearner):
         if absent is not None:
             stakes[absent] = _ABSENT
         margin = 1 + _CONFIDENCE * math.sqrt(self.n_clusters / self._remembered)
-        origins = np.empty(len(stakes), dtype=np.int64)
+        least_gain, origins = _LEAST_GAIN / self._remembered, np.full(len(stakes), -1)
+        origins[self.slots] = np.arange(len(self.slots))
         if rebalance(
-            self.halves,
-            self.fed_at,
-            self.slots,
-            stakes,
-            self.n_clusters,
-            margin,
-            _LEAST_GAIN / self._remembered,
-            origins,
+            self.halves, self.fed_at, origins, stakes, self.n_clusters, margin, least_gain
         ):
             self.slots = self._slot_weights().nonzero()[0]
             self._rename(self.identities.inherit(self.ids, origins[self.slots]))
