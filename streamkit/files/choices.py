@@ -6,6 +6,7 @@ from typing import Any
 
 from streamkit.errors import ParameterError, unknown
 from streamkit.files.cells import Origin
+from streamkit.terminal import printable
 
 LABEL_NAMES = ("class", "label")
 KEYS = ("label", "id", "columns", "ignore")
@@ -61,7 +62,8 @@ def _find(key: str, entry: str, names: Sequence[str], origin: Origin) -> str:
         logging.getLogger("streamkit").info(f"--{key}: {entry!r} is not in the first rows.")
         return entry
     hint = " (it has no header, so name a position from 1, or last)" * origin.headerless
-    raise ParameterError(f"--{key}, {origin.name}{hint}: {unknown('column', entry, names)}")
+    problem = printable(str(unknown("column", entry, names)))
+    raise ParameterError(f"--{key}, {origin.name}{hint}: {problem:.500}")
 
 
 def usual_label(choices: Choices, names: Sequence[str], origin: Origin) -> list[str]:

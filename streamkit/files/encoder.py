@@ -65,6 +65,7 @@ class Encoder(State):
         return Layout(self._features())
 
     def changed(self) -> None:
+        """Have `layout` worked out again."""
         vars(self).pop("layout", None)
 
     def _features(self) -> Iterator[Feature]:
@@ -82,7 +83,7 @@ class Encoder(State):
         return [self.schema.columns[name].slot for name in names]
 
     def _expected(self, constants: bool) -> Iterator[tuple[int, float, float]]:
-        """For each slot that can bring news, the least and the most that would be none."""
+        """The slots to watch, each with the least and the most that would change no feature."""
         for name, column in self._columns("number"):
             if name not in self.numeric:
                 yield column.slot, np.inf, -np.inf
@@ -123,7 +124,10 @@ class Encoder(State):
         self.changed()
 
     def _judge(self, rows: Floats, first: bool, fewest: int = _FEWEST_TEXTS) -> None:
-        """Tell nominal columns from free text, and in the `first` rows counters from numbers."""
+        """Tell nominal columns from free text, and in the `first` rows counters from numbers.
+
+        Text needs `fewest` values before it can be nominal.
+        """
         for name, column in self._columns("text"):
             if name not in self.nominal:
                 self._judge_text(name, column, rows[:, column.slot], fewest)
@@ -132,7 +136,9 @@ class Encoder(State):
             self.counters = [
                 name
                 for name, slot in zip(self.numeric, self._slots(self.numeric), strict=True)
-                if (first or name in self.counters) and rising[slot] and self._counts(name, rows)
+                if (first or name in self.counters)
+                and rising[slot]
+                and self._is_counter(name, rows)
             ]
             if len(self.counters) == len(self.numeric) and not self.nominal:
                 self.counters = []
@@ -146,7 +152,7 @@ class Encoder(State):
         elif len(listed) < known:
             column.role, column.levels = "free text", []
 
-    def _counts(self, name: str, rows: Floats) -> bool:
+    def _is_counter(self, name: str, rows: Floats) -> bool:
         slot = self.schema.columns[name].slot
         steps = np.diff(rows[:, slot])
         if len(rows) < _FEWEST_COUNTS or not np.all(steps > 0) or self._is_chosen(name):
@@ -177,12 +183,15 @@ class Encoder(State):
         self.rescale(self.sample.rows)
 
     def look_ahead(self, block: Floats, keep_scale: bool) -> None:
-        """Prepare for a whole block of rows, when none of them waits for an answer."""
+        """Prepare for a whole block of rows, when none of them waits for an answer.
+
+        A caller that cannot move its learners must `keep_scale` as the first block set it.
+        """
         first = not self.sample.n_seen
         self._notice_any(block)
         self.sample.add(block)
         self._judge(block if first else self.sample.rows, first, 1 if first else _FEWEST_TEXTS)
-        self._notice_any(block)
+        self._notice_any(block)  # The levels of a column that has just become nominal.
         if first or not keep_scale:
             self.rescale(block if first else self.sample.rows)
 

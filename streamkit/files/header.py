@@ -18,6 +18,7 @@ from streamkit.rows.columns import MAX_FEATURES
 MAX_TITLE_LINES = 1_000
 
 _DELIMITERS = "\t;|,"
+# A quoted cell. The group is its closing quote, and is empty while the cell is open.
 _QUOTED = re.compile(r'(?:^|(?<=[\t;|,])) *"(?:[^"]|"")*+("?)')
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -45,6 +46,7 @@ def _cells(record: str, delimiter: str) -> list[str]:
 
 
 def _records(lines: Lines) -> Iterator[str]:
+    """Each line, or several where a quoted cell spans them."""
     while record := lines.next_line():
         place = lines.origin.place(lines.number - 1)
         if lines.number > MAX_TITLE_LINES:
@@ -71,14 +73,15 @@ def _delimiter(row: str, above: str) -> str:
     """The first that splits both records alike, or else gives values, or else the most cells."""
     rows = {delimiter: split(row, delimiter) for delimiter in _DELIMITERS}
     widths = {delimiter: len(split(above, delimiter)) for delimiter in _DELIMITERS}
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in _QUOTED.sub("", row)]
-    alike = [each for each in present if widths[each] == len(rows[each]) > 1]
-    valued = [each for each in present if any(map(_is_value, rows[each]))]
+    unquoted = _QUOTED.sub("", row)
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in unquoted]
     words = [] if present else row.split(maxsplit=MAX_FEATURES)[:MAX_FEATURES]
     if len(words) > 1 and all(map(marks_of, words)):
         return " "
     if above and max(widths.values()) == 1 and re.fullmatch(r"\s*-?[\d.]+,\d+\s*", row):
         return ";"  # One column with decimal commas.
+    alike = [each for each in present if widths[each] == len(rows[each]) > 1]
+    valued = [each for each in present if any(map(_is_value, rows[each]))]
     fitting = [each for each in valued if widths[each] > 1]
     widest = max(reversed(_DELIMITERS), key=lambda each: (widths[each], len(rows[each])))
     return next(iter(alike + fitting + valued), widest)
@@ -104,7 +107,11 @@ def _heads(above: list[str], cells: list[str]) -> bool:
 
 
 def find_header(lines: Lines, header: str, named: set[str]) -> Header | None:
-    """Read up to the first row of data, or give None for a file with no table."""
+    """Read up to the first row of data, or give None for a file with no table.
+
+    Each record is taken for a title or a header, and kept as `above`, until one is data. `header`
+    is auto, yes or no, and `named` holds names that the user expects to find.
+    """
     above = comment = delimiter = ""
     hint: str | None = None
     for record in _records(lines):
@@ -114,17 +121,15 @@ def find_header(lines: Lines, header: str, named: set[str]) -> Header | None:
             comment = record
         elif record.strip(_DELIMITERS + ' "\n') and not record.startswith("```"):
             delimiter = hint or _delimiter(record, above)
-            cells, names = split(record, delimiter), split(above, delimiter)
+            cells = split(record, delimiter)
             check_count(len(cells), lines.origin.place(lines.number - 1))
             is_data = _is_data(cells, named)
+            is_headed = _heads(split(above, delimiter), cells)
             if header == "yes" and not above and (is_data or len(cells) > 1):
                 above = record
-            elif is_data or _heads(names, cells) or (header == "no" and len(cells) > 1):
+            elif is_data or is_headed or (header == "no" and len(cells) > 1):
                 lines.put_back(record)
-                if not above and len(split(comment[1:], delimiter)) == len(cells) > 1:
-                    names = split(comment[1:], delimiter)  # As numpy.savetxt writes it.
-                is_title = len(names) <= 1 < len(cells)
-                names = [] if is_title or header == "no" else names
+                names = [] if header == "no" else _names(above, comment, delimiter, len(cells))
                 return _header(delimiter, names, _cells(record.strip(" \n"), delimiter), lines)
             else:
                 above = record
@@ -132,6 +137,14 @@ def find_header(lines: Lines, header: str, named: set[str]) -> Header | None:
     if len(names) == 1 and lines.number > 3:
         raise InputError(f"{lines.origin.name} holds neither numbers nor columns; is this CSV?")
     return _header(delimiter, names, [], lines) if names else None
+
+
+def _names(above: str, comment: str, delimiter: str, width: int) -> list[str]:
+    """The header's cells. A title has just one, and numpy.savetxt puts them in a comment."""
+    if not above and len(names := split(comment[1:], delimiter)) == width > 1:
+        return names
+    names = split(above, delimiter)
+    return [] if len(names) <= 1 < width else names
 
 
 def _header(delimiter: str, cells: list[str], first_row: list[str], lines: Lines) -> Header:

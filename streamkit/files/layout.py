@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamkit.arrays import Floats
+from streamkit.errors import InputError
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import Columns
 from streamkit.rows.values import LARGEST_VALUE
@@ -25,7 +26,13 @@ class Layout:
     """Features in the order that learners keep them, so that no row has to be rearranged."""
 
     def __init__(self, features: Iterable[Feature]) -> None:
-        by_name = {feature.name: feature for feature in features}
+        by_name: dict[Hashable, Feature] = {}
+        for feature in features:
+            if (other := by_name.setdefault(feature.name, feature)).column != feature.column:
+                raise InputError(
+                    f"the columns {other.column!r} and {feature.column!r} both give a feature "
+                    f"named {feature.name!r}; rename one, or see --ignore"
+                )
         self.columns = Columns(by_name)
         self.names = self.columns.names
         self.features = {name: by_name[name] for name in self.names}

@@ -22,6 +22,7 @@ class Sample(State):
         self.rows: Floats = np.empty((0, 0))
         self.keys: Floats = np.empty(0)
         self.share = 1.0
+        """Each row has a key from 0 to 1, and those below this share are kept."""
         self.n_seen = 0
 
     def add(self, values: Floats) -> None:

@@ -34,6 +34,7 @@ class Column(State):
         self.levels = list(dict.fromkeys(map(values.to_level, levels)))[:MAX_LEVELS]
         self.declared = bool(levels)
         self.first_place = ""
+        """On a pipe, where the one value stood that made it a text column."""
 
     @property
     def unknown(self) -> tuple[str, ...]:
@@ -103,7 +104,8 @@ class Schema(State):
 
     def read(self, cells: Cells, skip: bool, learn: bool = True) -> Iterator[Rows]:
         """The good rows. Without `skip`, the first bad one raises after those before it."""
-        if learn and cells.origin.live and 0 < (cut := _SECOND_LOOK - self.n_read) <= len(cells):
+        cut = _SECOND_LOOK - self.n_read
+        if learn and cells.origin.live and 0 < cut <= len(cells):
             yield from self._read(cells[:cut], skip, learn)
             self._take_second_look(skip)
             cells = cells[cut:]
@@ -156,6 +158,7 @@ class Schema(State):
         return Rows(matrix.T, cells, kept, n_before)
 
     def _admit(self, cells: Cells) -> None:
+        """Give each new column a slot, and the role that the user or the format names."""
         names, origin = list(cells.columns), cells.origin
         if names and not self.columns:
             self.choices = resolve(self.choices, names, origin)
@@ -196,9 +199,8 @@ class Schema(State):
     def _take_second_look(self, skip: bool) -> None:
         """On a pipe a column is judged by its first value, which may have been the typo."""
         for name, column in list(self.columns.items()):
-            if column.first_place and 2 * sum(map(values.is_number, column.levels)) > len(
-                column.levels
-            ):
+            n_numbers = sum(map(values.is_number, column.levels))
+            if column.first_place and 2 * n_numbers > len(column.levels):
                 fault = f"{column.first_place}, column {name!r}: {column.levels[0]!r:.60}"
                 if not skip:
                     raise InputError(f"{fault} is not a number, as the values after it are")

@@ -117,8 +117,8 @@ def to_numbers(cells: Array, mark: str) -> Floats:
 
 def are_plain_numbers(cells: Array, marks: str) -> Bools:
     """Which cells are numbers with one of these decimal marks, and no unit or separator."""
-    pattern = f"^{_PLAIN}$".replace("M", f"[{marks}]")
-    return np.asarray(pc.match_substring_regex(to_text(cells), pattern).fill_null(False))
+    pattern = f"^ *{_PLAIN} *$".replace("M", f"[{marks}]")
+    return np.asarray(pc.match_substring_regex(cells.cast(pa.string()), pattern).fill_null(False))
 
 
 def map_columns(

@@ -123,6 +123,8 @@ class Model(State):
 
     def transform_one(self, x: Mapping[str, Any]) -> dict[Any, float]:
         """A row of the file as the learners see it. Other keys are passed over."""
+        if not hasattr(x, "get"):
+            raise InputError(f"x must be a dict of columns; got {type(x).__name__}")
         columns, row = self.encoder.schema.columns, {}
         codes = {name: _code_of(x.get(name), columns[name]) for name in self.encoder.nominal}
         for name, column, _, factor, code in self.encoder.layout.features.values():
@@ -219,5 +221,6 @@ def load_model(path: str | Path) -> Model | Learner[Any]:
 
 
 def _code_of(value: Any, column: Column) -> float:
-    text = "" if value is None else str(value).strip()
+    is_unknown = value is None or (isinstance(value, float) and math.isnan(value))
+    text = "" if is_unknown else str(value).strip()
     return math.nan if text in column.unknown else float(column.find([text])[0])

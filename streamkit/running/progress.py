@@ -64,35 +64,47 @@ class Progress(State):
         """
         if not self.inputs:
             return 0, tables
-        start = []
-        for cells in tables:
-            start.append(cells)
-            if len(cells):
-                break
-        tables = itertools.chain(start, tables)
-        if not (start and len(start[-1])) or start[-1].origin.live:
+        start, tables = _first_rows(tables)
+        if start is None or start.origin.live:
             return 0, tables
-        first_row, name = _row_digest(start[-1], 0), start[-1].origin.name
-        moved = (
-            path
-            for path, read in self.inputs.items()
-            if read.first_row == first_row and os.path.isabs(path) and not os.path.exists(path)
-        )
-        read = self.inputs.pop(key if key in self.inputs else next(moved, key), None)
+        first_row, name = _row_digest(start, 0), start.origin.name
+        read = self.inputs.pop(key if key in self.inputs else self._moved(first_row), None)
         if read is None:
             return 0, tables
         if read.first_row != first_row:
             self.inputs[f"{key} (replaced)"] = read  # A rotated log turns up under another name.
             return 0, tables
-        self.inputs[key], left = read, read.n_rows
-        for cells in tables:
-            if left <= len(cells):
-                if _row_digest(cells, left - 1) != read.last_row:
-                    break
-                logging.getLogger("streamkit").info(f"{name}: going on after row {read.n_rows:,}.")
-                return read.n_rows, itertools.chain([cells[left:]], tables)
-            left -= len(cells)
-        raise InputError(
-            f"{name} has changed within the {read.n_rows:,} rows that the checkpoint has learned. "
-            "Remove the checkpoint to start again, or pipe in the rows that are new."
-        )
+        self.inputs[key] = read
+        return read.n_rows, _rows_after(read, tables, name)
+
+    def _moved(self, first_row: str) -> str:
+        """The key of a file that began with this row and is no longer there, or else nothing."""
+        for path, read in self.inputs.items():
+            if read.first_row == first_row and os.path.isabs(path) and not os.path.exists(path):
+                return path
+        return ""
+
+
+def _first_rows(tables: Iterator[Cells]) -> tuple[Cells | None, Iterator[Cells]]:
+    """The first table that has a row, and all tables again."""
+    seen = []
+    for cells in tables:
+        seen.append(cells)
+        if len(cells):
+            return cells, itertools.chain(seen, tables)
+    return None, iter(seen)
+
+
+def _rows_after(read: Read, tables: Iterator[Cells], name: str) -> Iterator[Cells]:
+    left = read.n_rows
+    for cells in tables:
+        if left <= len(cells):
+            if _row_digest(cells, left - 1) != read.last_row:
+                break
+            logging.getLogger("streamkit").info(f"{name}: going on after row {read.n_rows:,}.")
+            return itertools.chain([cells[left:]], tables)
+        left -= len(cells)
+    raise InputError(
+        f"{name} has changed within the {read.n_rows:,} rows that the checkpoint has learned. "
+        "Remove the checkpoint to start again, or pipe in the rows that are new."
+    )

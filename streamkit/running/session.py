@@ -49,9 +49,14 @@ class Session:
         self._is_saved_model = bool(model.encoder.schema.columns)
         self._signals = Signals()
         self._fields: list[str] = []
+        """The names in the answers' header; empty until the outputs are open."""
         self._is_warm = False
+        """Whether the learners' compiled code is loaded."""
         self._told: dict[str, str] = {}
-        self._unsaved, self._repeatable, self._due = False, False, 0.0
+        self._unsaved = False
+        self._repeatable = False
+        """Whether the latest rows came from a file, so that a later run can answer them again."""
+        self._next_save = 0.0
 
     def run(self) -> None:
         with self._signals.caught(), contextlib.ExitStack() as stack:
@@ -121,6 +126,7 @@ class Session:
             self._sinks["events"].write(self._formats["events"].events(answers, numbers))
 
     def _wait(self) -> None:
+        """While a pipe is silent."""
         if not self._is_warm:
             self._is_warm = True
             rehearse(self._model)
@@ -129,8 +135,9 @@ class Session:
         self._pause()
 
     def _pause(self) -> None:
+        """Between rows, the model is whole: a signal may stop the run, and it may be saved."""
         self._signals.check()
-        if time.monotonic() >= self._due:
+        if time.monotonic() >= self._next_save:
             self._save()
 
     def _save(self) -> None:
@@ -138,7 +145,7 @@ class Session:
             for sink in self._sinks.values():
                 sink.mark(self._repeatable)
             saving.save(self._model, self._checkpoint)
-            self._unsaved, self._due = False, time.monotonic() + self._interval
+            self._unsaved, self._next_save = False, time.monotonic() + self._interval
 
     def _finish(self) -> None:
         self._save()

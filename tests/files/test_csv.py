@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -139,6 +140,8 @@ def test_headers_and_options(tmp_path, text, options, expected):
         (b"a,b\n1,x\n2,\xe9\n", "line 3.*--encoding"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (b"PK\x03\x04 and so on", "Excel"),
+        (bz2.compress(CLEAN.encode()), "bzip2"),
+        ("k,k=a\na,1.5\na,2.5\n", "both give a feature named 'k=a'"),
         ("", "no rows"),
         ("a,b\n", "no rows"),
         ("who,what\nann,sings\nbob,paints\n", "no numeric or nominal column"),
@@ -167,6 +170,11 @@ def test_skipping_loses_only_the_bad_rows(tmp_path, caplog):
 def test_an_unknown_column_suggests_the_closest(tmp_path):
     with pytest.raises(ParameterError, match="did you mean 'kind'"):
         read(tmp_path, CLEAN, label="kynd")
+
+
+def test_the_columns_in_an_error_cannot_steer_the_terminal(tmp_path):
+    with pytest.raises(ParameterError, match=r"choices: \\x1b\[2J, b"):
+        read(tmp_path, "\x1b[2J,b\n1,2\n", label="kynd")
 
 
 def test_formulas_become_text_and_numbers_stay():

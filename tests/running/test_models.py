@@ -68,6 +68,14 @@ def test_a_bare_learner_can_be_inspected_and_applied(tmp_path, named):
     assert "--no-learn" in cli(*arguments, input=frame.to_csv(), status=1).stderr
 
 
+def test_nan_is_unknown_also_where_levels_are_declared(tmp_path):
+    (path := tmp_path / "a.arff").write_text("@attribute k {p,q}\n@attribute v real\n@data\np,1\n")
+    model = streamkit.fit("kmeans", path)
+    assert model.transform_one({"k": np.nan, "v": 2}) == {"v": 2}
+    with pytest.raises(streamkit.InputError, match="must be a dict"):
+        model.predict_one([2])
+
+
 def test_parts_that_were_scaled_apart_merge(tmp_path):
     frame, groups = blobs(3_000)
     frame["site"] = np.array(["a", "b", "c"])[groups]

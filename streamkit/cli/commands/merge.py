@@ -38,6 +38,7 @@ def command(models: tuple[str, ...], output: str) -> None:
         except ParameterError as error:
             raise InputError(f"{pair}: {error}") from None
     streamkit.save(merged, target)
+    count = f"{len(paths):,} model{'s' * (len(paths) > 1)}"
     logging.getLogger("streamkit").info(
-        f"Merged {len(paths):,} models of {merged.n_rows:,} rows in all, and saved {output}."
+        f"Merged {count} of {merged.n_rows:,} rows in all, and saved {output}."
     )
