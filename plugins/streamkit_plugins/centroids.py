@@ -31,8 +31,8 @@ _AUTO_HORIZON, _AUTO_ROWS_PER_CLUSTER = 2_500, 50
 _REMOTE_HORIZON = 1_000
 # A group starves if no row comes to it while an average cluster gets this many times its weight.
 _PATIENCE = 100
-# A cluster is absent once it has missed this many rows.
-_MISSED_ROWS = 10
+# A cluster is absent once it has missed this many rows, and for this share of the horizon.
+_MISSED_ROWS, _LEAST_ABSENCE = 10, 0.4
 # Its centre moves when saving / remaining cost x horizons of absence passes this.
 _NEED = 2.0
 # However short the horizon, one batch must not take a weight down to zero.
@@ -97,9 +97,12 @@ class CentroidLearner(Clusterer):
         By cost alone, a far cluster would keep its centre for many horizons after it left.
         """
         horizon, idle = self._horizon, self.n_rows - fed_at
+        if not horizon or idle.max() < _LEAST_ABSENCE * horizon:
+            return None
         absent = idle * clusters.weights > _MISSED_ROWS * clusters.weights.sum()
+        absent &= idle >= _LEAST_ABSENCE * horizon
         points, weights, _ = present
-        if not (horizon and 0 < np.count_nonzero(absent) < len(absent) and weights.any()):
+        if not (0 < np.count_nonzero(absent) < len(absent) and weights.any()):
             return None
         longest = int((idle * absent).argmax())
         urgency, spread = idle[longest] / (_NEED * horizon), mean_variance(present)

@@ -154,11 +154,20 @@ def test_many_clusters_are_found_within_a_long_first_window():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "k", "horizon", "least"), [(2_000, 8, "auto", 0.9), (6_000, 40, None, 0.75)]
+    ("n_rows", "k", "horizon", "least"),
+    [(600, 4, "auto", 0.99), (2_000, 8, "auto", 0.9), (6_000, 40, None, 0.75)],
 )
 def test_a_file_sorted_by_class_keeps_its_early_classes(n_rows, k, horizon, least):
     for seed in range(5):
         rng, model = np.random.default_rng(seed), FCM(k, horizon)
         labels = np.sort(rng.integers(k, size=n_rows))
-        model.learn_many(rows := rng.normal(rng.uniform(-10, 10, (k, 10))[labels]))
+        model.learn_many(rows := rng.normal(rng.uniform(-10, 10, (k, min(k, 10)))[labels]))
         assert accuracy(labels, model.predict_many(rows)) > least
+
+
+def test_many_centres_keep_their_ids_on_still_data_with_no_clusters():
+    rows, model = np.random.default_rng(0).random((20_000, 10)), FCM(50)
+    model.learn_many(rows[:5_000])
+    ids = set(model.centers)
+    model.learn_many(rows[5_000:])
+    assert set(model.centers) == ids

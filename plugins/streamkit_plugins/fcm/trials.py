@@ -10,11 +10,13 @@ from streamkit_plugins.centroids import covering_radii
 from streamkit_plugins.fcm.cmeans import Run
 from streamkit_plugins.swaps import swapped
 
-MANY_CLUSTERS = 20
+MANY_CLUSTERS = 10
 """Above this, one start that is mended by swaps is faster and better than several."""
 
 _LLOYD_STEPS = 2
 _LOWER, _FAR_LOWER = 0.85, 0.6
+# Fitting the window flatters a fresh start: J falls by up to this times centres / rows.
+_FLATTERY = 3
 
 
 def fresh_centers(
@@ -31,7 +33,8 @@ def is_clearly_better(run: Run, rival: Run, points: Floats) -> bool:
 
     A centre that leaves a cluster for scattered outliers lowers J too, but not the median.
     """
-    if _FAR_LOWER * rival.objective <= run.objective < _LOWER * rival.objective:
+    lower = min(_LOWER, 1 - _FLATTERY * len(run.memberships) / len(points))
+    if _FAR_LOWER * rival.objective <= run.objective < lower * rival.objective:
         ours, theirs = (nearest_centers(points, r.clusters.centers)[1] for r in (run, rival))
         return bool(np.median(ours) < np.median(theirs))
     return run.objective < _FAR_LOWER * rival.objective

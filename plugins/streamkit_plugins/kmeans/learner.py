@@ -37,6 +37,9 @@ _CONFIDENCE, _LEAST_GAIN = 6.0, 10
 # In rows for each cluster: the time between reviews, which compare all pairs of clusters; how
 # long a half is left alone after its last row; and how long it counts as present.
 _REVIEW_ROWS, _PAUSE_ROWS, _PRESENT_ROWS = 40, 5, 20
+# A batch must bring this many rows for each cluster to show that one has moved.
+_FOLLOWING_ROWS = 16
+# Rows from one check for hidden clusters to the next, and how many it looks at.
 _HALVING_INTERVAL, _HALVING_ROWS = 3_000, 200
 _WARM_UP_ITERATIONS, _MERGE_RESTARTS = 25, 10
 
@@ -179,7 +182,7 @@ class KMeans(CentroidLearner):
         if w @ gaps / w.sum() > self._surprise(len(X)) * mean_variance(clusters):
             self._reseed(X, w * self._credible(clusters, gaps), clusters, nearest, gaps)
             return
-        if self.horizon == "auto":
+        if self.horizon == "auto" and len(X) >= _FOLLOWING_ROWS * self.n_clusters:
             follow(self.halves, self.slots, clusters.centers, X, w, nearest)
         self._add(X, w, self.slots[nearest])
 

@@ -29,19 +29,23 @@ def _price(
 
 
 @inner_kernel
-def _cheapest_pair(
-    clusters: MicroClusters, stakes: Floats, stale: Bools, prices: Floats, spared: int
-) -> tuple[int, int, float]:
-    """Two slots other than `spared`, and their price. Those of `stale` slots are renewed first."""
-    first, second, least = -1, -1, np.inf
+def _renew_prices(clusters: MicroClusters, stakes: Floats, stale: Bools, prices: Floats) -> None:
+    """Price each pair of clusters of which one is `stale`, and clear that."""
     for a in range(len(stakes)):
-        for b in range(a):
-            if stale[a] or stale[b]:
-                prices[a, b] = _price(clusters, a, stakes[a], clusters, stakes, b)
-            if prices[a, b] < least and a != spared and b != spared:
-                first, second, least = a, b, prices[a, b]
+        for b in range(len(stakes) if stale[a] else 0):
+            if b > a or (b < a and not stale[b]):
+                prices[max(a, b), min(a, b)] = _price(clusters, a, stakes[a], clusters, stakes, b)
     for slot in range(len(stakes)):
         stale[slot] = False
+
+
+@inner_kernel
+def _cheapest_pair(prices: Floats, spared: int) -> tuple[int, int, float]:
+    first, second, least = -1, -1, np.inf
+    for a in range(len(prices)):
+        for b in range(a):
+            if prices[a, b] < least and a != spared and b != spared:
+                first, second, least = a, b, prices[a, b]
     return first, second, least
 
 
@@ -123,9 +127,8 @@ def rebalance(
         a, b, splits = split, free, count < k and gain > 0
         if count > k or (count == k and gain > floor and n_changes < 4 * k):
             clusters = wholes(halves, every)
-            a, b, price = _cheapest_pair(
-                clusters, stakes, stale, prices, -1 if count > k else split
-            )
+            _renew_prices(clusters, stakes, stale, prices)
+            a, b, price = _cheapest_pair(prices, -1 if count > k else split)
             if count == k:
                 price = min(price, _cheapest_for_a_half(halves, split, clusters, stakes))
                 splits = gain > margin * price + floor
