@@ -102,10 +102,28 @@ def alerts_on_anomalies():
         rows.append([name, alerts[odd].mean(), f"{1_000 * alerts[~odd].mean():.1f}"])
     method = (
         "Alerts with the defaults, start included. On `rbf` the noise is the anomaly. The aim is "
-        "one false alarm in 1,000; rare normal rows beyond a gap are flagged as gross anomalies."
+        "one false alarm in 1,000; rare normal rows beyond a gap are flagged as gross anomalies. "
+        "The rule for long tails was chosen on other shuffles of these sets, among other data."
     )
     header = ["Data", "Recall", "False alarms per 1,000"]
     return Table("Gaussian: alerts on anomalies", method, header, rows)
+
+
+def floods():
+    kdd, start = rows_of("kdd", 150_000), 5_000
+    attacks = kdd.labels != kdd.labels[0]  # The file begins with normal traffic.
+    scores = {
+        "`gaussian`, learning every row": score_then_learn(Gaussian(), kdd.points)[0],
+        f"`Gaussian.fit` on the first {start:,} rows, then only scoring": Gaussian.fit(
+            kdd.points[:start]
+        ).score_many(kdd.points),
+    }
+    rows = [[name, roc_auc_score(attacks[start:], each[start:])] for name, each in scores.items()]
+    method = (
+        f"ROC AUC for the attacks in rows {start:,} to {len(attacks):,} of `kdd`, in file order. "
+        f"They are {attacks[start:].mean():.0%} of those rows, and come in floods."
+    )
+    return Table("Gaussian: floods", method, ["Detector", "ROC AUC"], rows)
 
 
 def in_chunks(model, points, size):
@@ -146,4 +164,4 @@ def speed():
 
 
 def tables():
-    return [ranking(), false_alarms(), alerts_on_anomalies(), speed()]
+    return [ranking(), false_alarms(), alerts_on_anomalies(), floods(), speed()]

@@ -3,12 +3,13 @@ import math
 import numpy as np
 import pytest
 from river import anomaly
-from scipy import io, stats
+from scipy import io, spatial, stats
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from benchmarks.suites.gaussian import SETS, UNSCORED, normal_rows, score_then_learn, shuffled
 from streamkit import InputError, ParameterError
 from streamkit_plugins import Gaussian
+from streamkit_plugins.gaussian.gaps import _loneliness
 
 either_covariance = pytest.mark.parametrize("covariance", ["diagonal", "full"])
 
@@ -127,6 +128,27 @@ def test_anomalies_that_were_common_at_first_are_flagged_once_they_are_rare(rng)
     X, gross = rng.normal(size=(3_000, 1)), rng.random(3_000) < np.repeat([0.2, 0.08], [300, 2_700])
     X[gross] += 30
     assert score_then_learn(Gaussian(), X)[1][1_500:][gross[1_500:]].all()
+
+
+@pytest.mark.parametrize(("jump", "is_gross"), [(1, False), (20, True)])
+def test_a_far_mode_is_gross_only_beyond_the_reach_of_a_long_tail(rng, jump, is_gross):
+    """A lumpy tail: ever rarer tiers, each a few times as far out as the one before."""
+    tiers = rng.choice([0, 5, 15, 70 * jump], 12_000, p=[0.87, 0.08, 0.03, 0.02])
+    X = (rng.normal(size=len(tiers)) + tiers * rng.uniform(0.8, 1.2, len(tiers)))[:, np.newaxis]
+    alerts, far = score_then_learn(Gaussian(), X)[1][2_000:], tiers[2_000:] > 15
+    assert alerts[far].all() if is_gross else alerts.mean() < 0.003
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_real_normal_rows_raise_no_flood(data, name):
+    X, y = shuffled(name, seed=2)
+    assert score_then_learn(Gaussian(), X[:20_000])[1][y[:20_000] == 0].mean() < 0.005
+
+
+def test_loneliness_is_the_distance_to_the_nearest_other(rng):
+    X = rng.normal(size=(37, 6))
+    expected = spatial.KDTree(X).query(X, 2)[0][:, 1] ** 2
+    np.testing.assert_allclose(_loneliness(X, X.T.copy()), expected)
 
 
 def test_noise_around_tight_modes_is_flagged(rng):

@@ -18,7 +18,8 @@ def correlation_of(moments: Moments, frame: Floats, n_rows: float) -> Floats:
     """The correlations, shrunk so that few rows or collinear features leave them invertible."""
     n_features = len(moments.mean)
     shrinkage = max((n_features / (n_features + n_rows)) ** 2, _LEAST_SHRINKAGE)
-    correlation: Floats = (1 - shrinkage) * (moments.covariance * frame[1]) * frame[1, :, None]
+    correlation: Floats = moments.covariance * frame[1]
+    correlation *= (1 - shrinkage) * frame[1, :, np.newaxis]
     np.fill_diagonal(correlation, 1.0)
     return correlation
 
@@ -57,11 +58,10 @@ class Density(Scorer):
         return self._find_threshold(self)
 
     @functools.cached_property
-    def _whitener(self) -> Floats:
+    def _cholesky(self) -> Floats:
         from scipy.linalg import lapack
 
-        factor = lapack.dpotrf(self.correlation)[0]
-        return np.ascontiguousarray(lapack.dtrtri(factor)[0])
+        return np.asarray(lapack.dpotrf(np.asarray(self.correlation).T)[0])
 
     @functools.cached_property
     def _unit_frame(self) -> Floats:
@@ -80,7 +80,11 @@ class Density(Scorer):
     def whitened(self, rows: Floats) -> Floats:
         """The rows in coordinates in which a row's score is its length."""
         standardised = self._standardised(rows)
-        return standardised if self.correlation is None else standardised @ self._whitener
+        if self.correlation is None:
+            return standardised
+        from scipy.linalg import blas
+
+        return np.asarray(blas.dtrsm(1.0, self._cholesky, standardised.T, trans_a=True).T)
 
     def independent(self, rows: Floats) -> tuple[Floats, Floats]:
         """The rows in coordinates that are not correlated, and their frame there."""
@@ -92,9 +96,11 @@ class Density(Scorer):
         return kernels.score_rows(*self.independent(self._checked(X)))
 
     def score_row(self, row: Floats) -> float:
-        if self.correlation is None and len(row) == self._width:
+        if len(row) != self._width:
+            return super().score_row(row)
+        if self.correlation is None:
             return kernels.score_row(row, self._frame)
-        return super().score_row(row)
+        return kernels.score_row(self.whitened(row[np.newaxis])[0], self._unit_frame)
 
     @functools.cached_property
     def _symmetric_whitener(self) -> Floats:
@@ -118,7 +124,7 @@ class Density(Scorer):
         """The natural logarithm of p(x) at the mean."""
         stretch = np.log(self._frame[1] / math.sqrt(2 * math.pi)).sum()
         if self.correlation is not None:
-            stretch += np.log(self._whitener.diagonal()).sum()
+            stretch -= np.log(self._cholesky.diagonal()).sum()
         return float(stretch)
 
     def log_density(self, X: Floats) -> Floats:

@@ -133,11 +133,12 @@ class Gaussian(Detector):
         self._sample_and_review(X, w)
 
     def _next_review(self, position: int) -> int:
+        """After every batch while the sample fills, then at powers of two, then once a horizon."""
         period = max(self.horizon or HISTORY_ROWS, SAMPLE_ROWS)
+        if position < SAMPLE_ROWS:
+            return position + 1
         if position < period:
-            return (
-                position + 1 if position < SAMPLE_ROWS else min(1 << position.bit_length(), period)
-            )
+            return min(1 << position.bit_length(), period)
         return position + period - position % period
 
     def _sample_and_review(self, X: Floats, w: Floats) -> None:

@@ -20,9 +20,13 @@ LAST, RISES, STEP, FIRST_STEP = range(4)
 RARE_SHARE = 0.15
 """Anomalies are a smaller share of the recent rows than this. What is more common is normal."""
 
+# The least standard deviation, as a share of the mean and outright. A constant feature has it.
 _ROUNDING, _SMALLEST_SCALE = 1e-15, 1e-50
+# A feature seldom moves if it rises in under the first share of rows; under the second, never.
 _SELDOM, _FORGOTTEN = 0.2, 1e-6
+# The most that one batch changes a step, as a factor. The step so tends to the median rise.
 _STEP_CHANGE = 1.2
+# The tolerance, as a multiple of the strangeness that only rare rows exceed.
 _AROUND_A_MODE, _INSIDE_A_TAIL = 2.5, 0.25
 
 
@@ -79,6 +83,7 @@ def tolerance(history: Floats, end: int, count: int, n_features: int) -> float:
     """
     ring, stop = history[STRANGENESS], end % history.shape[1]
     newer, older = ring[max(stop - count, 0) : stop], ring[len(ring) - max(count - stop, 0) :]
+    # Start above a Gaussian's usual strangeness, gallop up, then bisect to within a fifth.
     low, high = 3.0 * n_features + 10.0 * math.sqrt(n_features), LARGEST
     limit, growth, beyond = low, 1.2, 0
     while high > 1.2 * low:

@@ -4,55 +4,24 @@ import math
 
 import numpy as np
 
-from streamkit import Floats, Ints, kernel
+from streamkit import Floats, Ints
 from streamkit_plugins.gaussian.density import Density
-from streamkit_plugins.gaussian.kernels import RARE_SHARE, SCORE, STRANGENESS
+from streamkit_plugins.gaussian.gaps import FARTHEST, gap_in, gross_limit, lonely_rows
+from streamkit_plugins.gaussian.kernels import SCORE, STRANGENESS
 
-_LEAST_ROWS, _ROUNDING = 60, 1e-24
-_LEAST_GROSS, _LEAST_THRESHOLD = 6.0, 1.0
-_ANCHOR_RANK, _SLOPE_SPAN = 4.0, 6.0
-_MARGIN, _MARGIN_SPAN = 1.05, 30
-# Chance seldom leaves a gap with this much evidence. It takes ten rows or more beyond the gap.
-_CLEAR_GAP = 1.75
-_LATEST_ROWS, _WIDE_GAP = 500, 5.0
-_ROWS_TO_SHOW_A_TAIL = 1_000
-# Lonely rows that score this many times the threshold of the others are a long tail, not noise.
-_LONG_TAIL = 3.0
+_LEAST_ROWS, _LEAST_THRESHOLD = 60, 1.0
 # A constant feature's first move scores above this, as does each new level of a nominal column.
 # However common such scores are, they say nothing of the others.
 _FIRST_MOVE = 1e12
+# A tail is continued from the score of this rank, with the slope over so many times the rank.
+_ANCHOR_RANK, _SLOPE_SPAN = 4.0, 6.0
+_ROWS_TO_SHOW_A_TAIL = 1_000
+# The threshold stays this factor above the score that so many times the rate of rows exceed.
+_MARGIN, _MARGIN_SPAN = 1.05, 30
+# Lonely rows that score this many times the threshold of the others are a long tail, not noise.
+_LONG_TAIL = 3.0
 _NOT_BY_CHANCE = 0.025
-_TAIL_START, _FARTHEST = 0.95, 1e6
-
-
-@kernel
-def _gross_limit(ordered: Floats, least_evidence: float) -> float:
-    """A strangeness in the gap that parts rare rows from the rest, or infinity if there is none.
-
-    Measure from the median. Even a Cauchy tail has as many rows between t / 2 and t as beyond t.
-    Where there are far fewer, the rows beyond are not the tail of the normal ones.
-    """
-    n_rows = len(ordered)
-    middle = math.sqrt(math.sqrt(ordered[n_rows // 2]))
-    limit, best, low, in_common_mode = np.inf, least_evidence, n_rows // 2, False
-    for rank in range(n_rows - int(2 * RARE_SHARE * n_rows), n_rows):
-        halfway = ((math.sqrt(math.sqrt(ordered[rank])) + middle) / 2) ** 4
-        while low < rank and ordered[low] < halfway:
-            low += 1
-        beyond = n_rows - rank
-        evidence = (beyond - 2) / 4 - (rank - low)
-        in_common_mode = evidence > 0 and (in_common_mode or beyond > RARE_SHARE * n_rows)
-        if evidence > best and not in_common_mode and ordered[rank] > _LEAST_GROSS**4:
-            limit, best = halfway if evidence > _CLEAR_GAP else ordered[rank], evidence
-    return limit
-
-
-@kernel
-def _from_top(ordered: Floats, rank: float) -> float:
-    """The value that a new one exceeds with a chance of about `rank / (len(ordered) + 1)`."""
-    place = max(len(ordered) - rank, 0.0)
-    below = ordered[int(place)]
-    return float(below + (place - int(place)) * (ordered[int(place) + 1] - below))
+_TAIL_QUANTILE = 0.95
 
 
 def alert_threshold(
@@ -61,16 +30,12 @@ def alert_threshold(
     """The score that a share `rate` of normal rows exceeds. Gross anomalies are not normal rows."""
     if recent.shape[1] < _LEAST_ROWS:
         return math.inf
-    scores, strangeness = recent[SCORE], recent[STRANGENESS]
+    scores, remoteness = recent[SCORE], np.sqrt(np.sqrt(recent[STRANGENESS]))
     measurable = scores < _FIRST_MOVE
     if len(scores) / 3 < np.count_nonzero(measurable) < len(scores):
-        scores, strangeness = scores[measurable], strangeness[measurable]
-    # While a model recovers from anomalies their scores rise, and only the latest show the gap.
-    limit = min(
-        _gross_limit(np.sort(strangeness), 0.0),
-        _gross_limit(np.sort(strangeness[-_LATEST_ROWS:]), _WIDE_GAP),
-    )
-    threshold = _exceeded_by(rate, scores if limit == math.inf else scores[strangeness < limit])
+        scores, remoteness = scores[measurable], remoteness[measurable]
+    limit = gross_limit(remoteness)
+    threshold = _exceeded_by(rate, scores if limit == math.inf else scores[remoteness < limit])
     if sample_is_older:
         threshold = _raised_for_the_past(threshold, density.score(sample), rate)
     return min(threshold, _threshold_without_noise(sample, rate, density))
@@ -78,52 +43,41 @@ def alert_threshold(
 
 def _raised_for_the_past(threshold: float, scores: Floats, rate: float) -> float:
     """Recent rows may be unlike the earlier ones, as in a sorted file. Those stay normal."""
-    strangeness = np.minimum(scores, _FARTHEST) ** 4
-    normal = scores[strangeness < _gross_limit(np.sort(strangeness), 0.0)]
+    capped = np.minimum(scores, FARTHEST)
+    normal = scores[capped < gap_in(np.sort(capped), 0.0)]
     if np.mean(normal > threshold) > 2 * rate + _NOT_BY_CHANCE:
         return max(threshold, _exceeded_by(rate, normal))
     return threshold
 
 
-@kernel
-def _loneliness(by_feature: Floats) -> Floats:
-    """The squared distance from each point, a column, to the nearest other."""
-    n_points = by_feature.shape[1]
-    gaps, distances = np.full(n_points, np.inf), np.empty(n_points)
-    for a in range(n_points):
-        for b in range(a):
-            distances[b] = 0.0
-        for j in range(len(by_feature)):
-            value = by_feature[j, a]
-            for b in range(a):
-                distances[b] += (by_feature[j, b] - value) ** 2
-        least = np.inf
-        for b in range(a):
-            least, gaps[b] = min(least, distances[b]), min(gaps[b], distances[b])
-        gaps[a] = least
-    return gaps
-
-
 def _threshold_without_noise(sample: Floats, rate: float, density: Density) -> float:
-    """Infinity, unless a gap in loneliness parts scattered rows from those in tight modes.
+    """The threshold of the rows in tight modes if others are scattered around, or else infinity.
 
     The scores of such noise shade into the normal ones, so a quantile would lie in its tail.
     """
     if np.count_nonzero(sample[1:] != sample[:-1]) < 2 * (len(sample) - 1):
         return math.inf  # Along a single varying feature, every tail is lonely.
-    gaps = _loneliness(density.whitened(sample).clip(-_FARTHEST, _FARTHEST).T.copy())
-    ordered = np.sort(gaps)
-    unit = ordered[len(gaps) // 2] / _LEAST_GROSS**4
-    if unit < _ROUNDING or (limit := _gross_limit(ordered / unit, _CLEAR_GAP)) == math.inf:
+    if (noise := lonely_rows(density.whitened(sample))) is None:
         return math.inf
     scores = density.score(sample)
-    threshold = _exceeded_by(rate, scores[gaps / unit < limit])
+    threshold = _exceeded_by(rate, scores[~noise])
     return threshold if scores.max() < _LONG_TAIL * threshold else math.inf
 
 
+def _from_top(ordered: Floats, rank: float) -> float:
+    """The value that a new one exceeds with a chance of about `rank / (len(ordered) + 1)`."""
+    place = max(len(ordered) - rank, 0.0)
+    below, above = ordered[int(place) : int(place) + 2].tolist()
+    return float(below + place % 1 * (above - below))
+
+
 def _exceeded_by(rate: float, scores: Floats) -> float:
-    normal = np.sort(scores)
-    rank = rate * (len(normal) + 1)
+    """The score that a share `rate` of rows like these exceeds, even if they are too few."""
+    rank = rate * (len(scores) + 1)
+    # Only the highest scores are read, so only they are sorted.
+    unread = max(len(scores) - math.ceil(max(_ANCHOR_RANK * _SLOPE_SPAN, _MARGIN_SPAN * rank)), 0)
+    normal = np.partition(scores, unread)
+    normal[unread:].sort()
     threshold = _from_top(normal, max(rank, _ANCHOR_RANK))
     if rank < _ANCHOR_RANK:
         # Too few rows to count that far out: continue the tail as a power law.
@@ -147,8 +101,8 @@ def stand_ins(
     """
     ranks = rng.choice(len(recent), count, replace=count > len(recent))
     picks = sampled.argsort()[ranks * len(sampled) // len(recent)]
-    level, old_level = (np.quantile(scores, _TAIL_START) for scores in (sampled, recent))
-    in_tail = (ranks > _TAIL_START * len(recent)) & (sampled[picks] > 0) & (old_level > 0)
+    level, old_level = (np.quantile(scores, _TAIL_QUANTILE) for scores in (sampled, recent))
+    in_tail = (ranks > _TAIL_QUANTILE * len(recent)) & (sampled[picks] > 0) & (old_level > 0)
     stretch = np.ones(count)
     stretch[in_tail] = np.sort(recent)[ranks[in_tail]] / old_level * level / sampled[picks[in_tail]]
-    return picks, np.minimum(stretch, _FARTHEST)
+    return picks, np.minimum(stretch, FARTHEST)
