@@ -7,7 +7,7 @@ import numpy as np
 from river import cluster
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import moa
+from benchmarks import gaussians, moa
 from benchmarks.harness import (
     MOA_STREAMS,
     Table,
@@ -73,7 +73,7 @@ def speed(names: tuple[str, ...] = tuple(IN_MOA)) -> Table:
     rows = []
     for name in names:
         for stream, points in streams.items():
-            ours = len(points) / seconds(functools.partial(_learned, name, points), rounds=5)[0]
+            ours = len(points) / seconds(functools.partial(_learned, name, points))[0]
             theirs = moa.learn_rate(IN_MOA[name][0], points)
             rows.append([name, stream, rate(ours), rate(theirs), times(ours / theirs, 5)])
     return Table(
@@ -125,28 +125,50 @@ def shapes() -> Table:
         path = data_folder() / f"streams/chameleon_{name}.csv.gz"
         table = np.loadtxt(path, dtype=str, delimiter=",", skiprows=1)
         points, labels = table[:, :2].astype(np.float64), table[:, 2]
-        orders = [points, *(rng.permutation(points) for _ in range(10))]
+        orders = [points, *(rng.permutation(points) for _ in range(5))]
         models = [_learned(f"denstream:{settings}", order) for order in orders]
-        in_order, *shuffled, by_default = (
+        in_order, *shuffled, untuned = (
             adjusted_rand_score(labels, model.predict_many(points))
             for model in [*models, _learned("denstream", points)]
         )
         rows.append(
-            [name, f"`{settings}`", in_order, float(np.mean(shuffled)), min(shuffled), by_default]
+            [name, f"`{settings}`", in_order, float(np.mean(shuffled)), min(shuffled), untuned]
         )
     return Table(
         "DenStream: arbitrary shapes",
         "ARI over all rows after one pass, noise as a class. The settings were chosen on each "
-        "file in its own order and on other shuffles than these. The target is 0.8.",
+        "file in its own order and on other shuffles than these. The target for those is 0.8.",
         [
             "Chameleon set",
             "Settings",
             "File order",
-            "Mean of 10 shuffles",
+            "Mean of 5 shuffles",
             "Worst",
             "With defaults",
         ],
         rows,
+    )
+
+
+def by_default() -> Table:
+    def mean_ari(streams: list[Chunk]) -> float:
+        return float(np.mean([_prequential_ari("denstream", rows, 6_000) for rows in streams]))
+
+    recipes = gaussians.family(40, seed=2027)
+    drifting = [(recipe.dims, gaussians.generate(recipe, 6_000)) for recipe in recipes]
+    groups = {
+        f"`rbf:dims={dims}`": [rows_of(f"rbf:dims={dims},seed={900 + i}", 6_000) for i in range(6)]
+        for dims in (2, 3, 10)
+    }
+    groups["Gaussians, 1 to 3 features"] = [rows for dims, rows in drifting if dims <= 3]
+    groups["Gaussians, 5 to 100 features"] = [rows for dims, rows in drifting if dims > 3]
+    return Table(
+        "DenStream: defaults on fresh streams",
+        "Mean prequential ARI on streams of 6,000 rows, with seeds that played no part in choosing "
+        "the defaults. The Gaussians are those of `benchmarks/gaussians.py`: up to 50 drifting "
+        "clusters, some of which overlap, and up to 30% noise.",
+        ["Streams", "How many", "ARI"],
+        [[name, len(streams), mean_ari(streams)] for name, streams in groups.items()],
     )
 
 
@@ -181,5 +203,5 @@ def merging() -> Table:
 
 
 def tables() -> Iterator[Table]:
-    for table in (quality, speed, speed_by_row, shapes, merging):
+    for table in (quality, speed, speed_by_row, by_default, shapes, merging):
         yield table()

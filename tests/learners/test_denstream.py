@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from streamkit_plugins import DenStream
+from streamkit_plugins.denstream.neighbours import neighbours
 
 
 def learned(X, **settings):
@@ -53,6 +54,51 @@ def test_a_long_thin_band_is_one_cluster(order, horizon):
     model = learned(X[np.argsort(keys[order])], horizon=horizon)
     assert len(model.answer) == 1
     assert (model.predict_many(X) >= 0).mean() > 0.95
+
+
+@given(st.integers(0, 1000), st.integers(1, 9), st.sampled_from([1.0, np.inf]))
+def test_neighbours_are_those_of_a_full_sort(seed, dims, within):
+    probes, points = np.split(np.random.default_rng(seed).random((50, dims)), [11])
+    distances = cdist(probes, points, "sqeuclidean")
+    nearest, gaps = neighbours(probes, points, 5, within)
+    np.testing.assert_allclose(gaps, np.sort(distances)[:, :5].clip(max=within))
+    np.testing.assert_array_equal(nearest, np.where(gaps < within, distances.argsort()[:, :5], -1))
+
+
+@pytest.mark.parametrize(("dims", "apart"), [(2, 5), (10, 7)])
+def test_clusters_that_touch_are_parted_and_stay_so(dims, apart):
+    rng = np.random.default_rng(7)
+    labels, X = rng.integers(4, size=10_000), rng.normal(size=(10_000, dims))
+    X[:, :2] += apart * np.column_stack([labels % 2, labels // 2])
+    model = learned(X)
+    assert adjusted_rand_score(labels, model.predict_many(X)) > 0.9
+    assert [
+        event for event in model.events if event.position > 2000 and event.kind == "merge"
+    ] == []
+
+
+@pytest.mark.parametrize("dims", [1, 2, 3, 10, 50])
+@pytest.mark.parametrize("draw", ["random", "standard_normal"])
+def test_one_even_or_gaussian_cloud_is_not_cut(dims, draw):
+    X = getattr(np.random.default_rng(8), draw)((3000, dims))
+    found = learned(X).predict_many(X)
+    assert np.bincount(found[found >= 0]).max() > 0.93 * len(X)
+
+
+@pytest.mark.parametrize("dims", [3, 20])
+def test_much_noise_does_not_set_the_radius(dims):
+    rng = np.random.default_rng(9)
+    labels = rng.choice([-1, 0, 1, 2], 4000, p=[0.34, 0.22, 0.22, 0.22])
+    X = rng.normal(rng.random((3, dims))[labels], 0.02)
+    X[labels < 0] = rng.random((np.sum(labels < 0), dims))
+    assert adjusted_rand_score(labels, learned(X).predict_many(X)) > 0.9
+
+
+def test_with_no_horizon_noise_does_not_pile_up():
+    rng = np.random.default_rng(10)
+    X = rng.normal(size=(30_000, 10))
+    X[::10] *= 100
+    assert np.sum(learned(X, horizon=None).summary.ids == -1) < 3000 / 4
 
 
 @pytest.mark.parametrize("min_weight", [5, None])
@@ -113,9 +159,10 @@ def test_a_wide_cluster_survives_a_merge_with_many_tight_ones():
     rng = np.random.default_rng(6)
     wide = rng.normal(size=(2000, 10))
     model = learned(wide)
+    radius = model.radius_in_use
     for part in range(1, 9):
         model.merge(learned(np.full((2000, 10), 20.0 * part)))
-    assert len(model.answer) == 9
+    assert (len(model.answer), model.radius_in_use) == (9, radius)
     assert (model.predict_many(wide) >= 0).mean() > 0.95
 
 

@@ -8,24 +8,26 @@ from streamkit import NOISE, BatchSize, Clusterer, FeatureMap, Floats, Horizon, 
 from streamkit.blocks.fading import fading
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.micro import MicroClusters
-from streamkit.blocks.pooling import joined
+from streamkit.blocks.pooling import joined, selected
+from streamkit_plugins.denstream.linking import add_fringe, chains, hills
 from streamkit_plugins.denstream.online import DensitySummary, insert
-from streamkit_plugins.denstream.scale import LONGEST_LINK, fitting_scale
-from streamkit_plugins.denstream.shapes import Shapes, connect
+from streamkit_plugins.denstream.scale import fitting_link, fitting_scale
+from streamkit_plugins.denstream.shapes import Shapes
 from streamkit_plugins.summaries import as_groups, latest, report_changes, steps
 
 _SAMPLE = 1000
 # Unless min_weight is given, a core needs a few rows. It also needs a share of all the weight,
 # or of the weight of the median row's micro-cluster.
-_CORE_ROWS, _CORE_SHARE, _CORE_OF_TYPICAL = 5, 0.005, 0.2
+_CORE_ROWS, _CORE_SHARE, _CORE_OF_TYPICAL = 4, 0.005, 0.2
 
 
 class DenStream(Clusterer):
     """Clusters of any shape and number, as chains of dense, fading micro-clusters.
 
     A row joins the nearest potential micro-cluster if that stays within `radius`, or else the
-    nearest outlier micro-cluster, or else starts one. A row far from all clusters is noise.
-    Memory is `max_micro_clusters` centres and 1,000 rows.
+    nearest outlier micro-cluster, or else starts one. Chains are cut where the density has a
+    valley. A row far from all clusters is noise. Memory is `max_micro_clusters` centres and 1,000
+    rows.
 
     Cao, Ester, Qian and Zhou, "Density-Based Clustering over an Evolving Data Stream with
     Noise", SDM 2006.
@@ -60,17 +62,17 @@ class DenStream(Clusterer):
     link: Annotated[
         float | None,
         Range(above=0, high=100),
-        "How many radii apart neighbouring micro-clusters may be; none to follow the data.",
+        "How many radii apart linked micro-clusters may be; none to follow the data's density.",
     ] = None
     horizon: Horizon = 1000
     max_micro_clusters: Annotated[int, Range(1, 20_000), "The most micro-clusters kept."] = 2000
-    batch_size: BatchSize = 250
+    batch_size: BatchSize = 500
 
     def init(self, n_features: int) -> None:
         self.summary = DensitySummary.empty(0, n_features)
         self.identities = Identities()
         self.sample = MicroClusters.empty(0, n_features)
-        self.radius_in_use, self.link_in_use = self.radius or 0.0, self.link or LONGEST_LINK
+        self.radius_in_use, self.link_in_use = self.radius or 0.0, self.link or fitting_link(1)
         self.mean_row_weight = 0.0
 
     @property
@@ -82,6 +84,7 @@ class DenStream(Clusterer):
         self.mean_row_weight += float(w.mean() - self.mean_row_weight) * len(X) / self.n_rows
         size, old_ids, recent = self._sample_size, self.summary.ids, joined(self.sample, rows)
         self.sample = latest(recent, size)
+        # The first rows are learned again at each power of two, and when the sample is full.
         starting = before < size and self.n_rows >= min(size, 1 << before.bit_length())
         if starting or self.n_rows // size > before // size:
             self._follow_scale()
@@ -89,7 +92,7 @@ class DenStream(Clusterer):
             self._start_again(recent)
         else:
             self._learn(rows)
-        self._regroup(old_ids, self.summary.micro)
+        self._regroup(old_ids, self._core_weight())
 
     def _follow_scale(self) -> None:
         if scale := fitting_scale(self.sample.centers):
@@ -105,9 +108,9 @@ class DenStream(Clusterer):
         now = self.n_rows - len(rows.weights)
         for part, n_rows in steps(len(rows.weights), self.horizon):
             potential_weight = self.potential * self._core_weight()
-            if self.horizon:
+            if self.horizon or not self.min_weight:
                 self.summary = self.summary.pruned(potential_weight, now, self.horizon)
-                self.summary.micro.weights[:] *= fading(self.horizon, n_rows)
+            self.summary.micro.weights[:] *= fading(self.horizon, n_rows)
             now += n_rows
             self._insert(MicroClusters(*(column[part] for column in rows)), potential_weight, now)
 
@@ -117,19 +120,41 @@ class DenStream(Clusterer):
         insert(summary, used, groups, self.radius_in_use, potential_weight, now)
         self.summary = summary.only(summary.micro.weights > 0)
 
+    @property
+    def _least_core_weight(self) -> float:
+        return self.min_weight or _CORE_ROWS * self.mean_row_weight
+
     def _core_weight(self) -> float:
         """Noise piles up in a long horizon, so the weight that counts as dense grows with it."""
-        weights, least = np.sort(self.summary.micro.weights), _CORE_ROWS * self.mean_row_weight
+        weights = np.sort(self.summary.micro.weights)
         if self.min_weight or not len(weights):
-            return self.min_weight or least
+            return self._least_core_weight
         sums = weights.cumsum()
         typical = weights[sums.searchsorted(sums[-1] / 2)]
-        return max(least, float(min(_CORE_SHARE * sums[-1], _CORE_OF_TYPICAL * typical)))
+        dense = min(_CORE_SHARE * sums[-1], _CORE_OF_TYPICAL * typical)
+        return max(self._least_core_weight, float(dense))
 
-    def _regroup(self, old_ids: Ints, micro: MicroClusters) -> None:
-        core = self._core_weight()
-        labels = connect(micro, core, self.potential * core, self.radius_in_use, self.link_in_use)
-        ids = self.identities.by_overlap(self.summary.ids, labels, micro.weights, labels.max() + 1)
+    def _labels(self, core_weight: float | Floats) -> Ints:
+        """The cluster number of each micro-cluster, or -1."""
+        micro, radius, link = self.summary.micro, self.radius_in_use, self.link_in_use
+        slots = (micro.weights >= self.potential * core_weight).nonzero()[0]
+        potential, labels = selected(micro, slots), np.full(len(micro.weights), NOISE)
+        if self.link:
+            groups = chains(potential, radius, link)
+        else:
+            # A sum of faded rows is as sure as a count of up to twice as many.
+            one_row = self.mean_row_weight * (1 + fading(self.horizon, self.n_rows)) / 2
+            potential.weights[:] /= one_row
+            groups = hills(potential, self.summary.ids[slots], radius, link)
+        has_core = np.bincount(groups, (micro.weights >= core_weight)[slots]) > 0
+        labels[slots] = np.where(has_core, has_core.cumsum() - 1, NOISE)[groups]
+        if not self.link:
+            add_fringe(labels, micro.centers, link * radius)
+        return labels
+
+    def _regroup(self, old_ids: Ints, core_weight: float | Floats) -> None:
+        labels, weights = self._labels(core_weight), self.summary.micro.weights
+        ids = self.identities.by_overlap(self.summary.ids, labels, weights, labels.max() + 1)
         renamed = np.append(ids, NOISE)[labels]
         report_changes(self, old_ids, ids, zip(self.summary.ids, renamed, strict=True))
         self.summary = self.summary._replace(ids=renamed)
@@ -145,13 +170,10 @@ class DenStream(Clusterer):
 
     def merge(self, other: Self) -> None:
         """Learn the other's micro-clusters as heavy rows that arrive now."""
-        old_ids, share = self.summary.ids, other.n_rows / (self.n_rows + other.n_rows)
-        self.mean_row_weight += share * (other.mean_row_weight - self.mean_row_weight)
-        self.radius_in_use += share * (other.radius_in_use - self.radius_in_use)
-        self.link_in_use = max(self.link_in_use, other.link_in_use)
-        self.sample = latest(joined(self.sample, other.sample), self._sample_size)
+        old_ids, now = self.summary.ids, self.n_rows + other.n_rows
+        self._merge_settings(other)
         self.summary.births[:] += other.n_rows
-        potential_weight, now = self.potential * self._core_weight(), self.n_rows + other.n_rows
+        potential_weight = self.potential * self._core_weight()
         before, theirs = self.summary.micro.weights, other.summary
         self._insert(theirs.only(theirs.ids != NOISE).micro, potential_weight, now)
         weights = self.summary.micro.weights
@@ -159,6 +181,15 @@ class DenStream(Clusterer):
         members = np.flatnonzero(grown | (self.summary.ids != NOISE))
         self._insert(theirs.only(theirs.ids == NOISE).micro, potential_weight, now)
         # The core weight has grown with the total, but what was dense in its own part stays so.
-        weights = self.summary.micro.weights.copy()
-        weights[members] = np.maximum(weights[members], self._core_weight())
-        self._regroup(old_ids, self.summary.micro._replace(weights=weights))
+        core_weights = np.full(len(self.summary.ids), self._core_weight())
+        core_weights[members] = self._least_core_weight
+        self._regroup(old_ids, core_weights)
+
+    def _merge_settings(self, other: Self) -> None:
+        share = other.n_rows / (self.n_rows + other.n_rows)
+        self.mean_row_weight += share * (other.mean_row_weight - self.mean_row_weight)
+        # A part that has seen only repeats has no radius yet.
+        ours, theirs = self.radius_in_use, other.radius_in_use
+        self.radius_in_use = ours + share * (theirs - ours) if ours and theirs else ours or theirs
+        self.link_in_use = max(self.link_in_use, other.link_in_use)
+        self.sample = latest(joined(self.sample, other.sample), self._sample_size)

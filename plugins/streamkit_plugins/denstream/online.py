@@ -30,9 +30,13 @@ class DensitySummary(NamedTuple):
         slots = kept.nonzero()[0]
         return DensitySummary(selected(self.micro, slots), self.births[slots], self.ids[slots])
 
-    def pruned(self, potential_weight: float, now: int, horizon: int) -> "DensitySummary":
-        """Without the micro-clusters that, at their rate so far, will never be potential."""
-        share_due = -np.expm1((self.births - now) / horizon)
+    def pruned(self, potential_weight: float, now: int, horizon: int | None) -> "DensitySummary":
+        """Without the micro-clusters that, at their rate so far, will never be potential.
+
+        With no horizon, `potential_weight` is taken to grow in step with the stream.
+        """
+        ages = now - self.births
+        share_due = -np.expm1(-ages / horizon) if horizon else ages / max(now, 1)
         return self.only(self.micro.weights > potential_weight * share_due)
 
     def with_room(self, n_slots: int) -> "DensitySummary":
@@ -43,14 +47,27 @@ class DensitySummary(NamedTuple):
 
 
 @inner_kernel
-def _fits(
-    micro: MicroClusters, slot: int, groups: MicroClusters, row: int, gap: float, limit: float
-) -> bool:
-    if groups.variances[row] and gap > 4 * limit:
-        return False  # A heavy micro-cluster has room for a stray row, but not for another cluster.
+def _taker(
+    micro: MicroClusters,
+    used: int,
+    groups: MicroClusters,
+    row: int,
+    limit: float,
+    lightest: float,
+    too_heavy: float,
+) -> int:
+    """The nearest micro-cluster in a range of weights, or -1 if its variance would pass `limit`."""
+    slot, gap = -1, np.inf
+    for candidate in range(used):
+        if lightest <= micro.weights[candidate] < too_heavy:
+            distance = squared_distance(groups.centers, row, micro.centers, candidate)
+            slot, gap = candidate if distance < gap else slot, min(distance, gap)
+    # A heavy micro-cluster has room for a stray row, but not for another cluster.
+    if slot < 0 or (groups.variances[row] and gap > 4 * limit):
+        return -1
     variance = micro.variances[slot]
     widened = pooled_variance(micro.weights[slot], variance, groups.weights[row], 0.0, gap)
-    return bool(widened <= limit or widened <= variance <= _SLACK * limit)
+    return slot if widened <= limit or widened <= variance <= _SLACK * limit else -1
 
 
 @inner_kernel
@@ -77,20 +94,10 @@ def insert(
     """Absorb groups of rows, each as a row at its centre would be. `used` slots are taken."""
     micro, (X, w, variances) = summary.micro, groups
     for row in range(len(X)):
-        potential, outlier, potential_gap, outlier_gap = -1, -1, np.inf, np.inf
-        for slot in range(used):
-            gap = squared_distance(X, row, micro.centers, slot)
-            if gap < max(potential_gap, outlier_gap):
-                if micro.weights[slot] < potential_weight:
-                    if gap < outlier_gap:
-                        outlier, outlier_gap = slot, gap
-                elif gap < potential_gap:
-                    potential, potential_gap = slot, gap
-        if potential >= 0 and _fits(micro, potential, groups, row, potential_gap, radius**2):
-            slot = potential
-        elif outlier >= 0 and _fits(micro, outlier, groups, row, outlier_gap, radius**2):
-            slot = outlier
-        else:
+        slot = _taker(micro, used, groups, row, radius**2, potential_weight, np.inf)
+        if slot < 0:
+            slot = _taker(micro, used, groups, row, radius**2, 0.0, potential_weight)
+        if slot < 0:
             if used < len(micro.weights):
                 slot, used = used, used + 1
             else:
