@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamkit import Floats, inner_kernel, kernel
+from streamkit.blocks.kmeans import distances_across
 from streamkit.blocks.micro import MicroClusters, absorb
-from streamkit.blocks.nearest import nearest_center, squared_distance
 
 PERIODS = 4
 LAST_ARRIVALS = 20
@@ -26,17 +26,30 @@ class TimedSummary(NamedTuple):
 
 
 @inner_kernel
-def _nearest_other(centers: Floats, slot: int, n_slots: int) -> tuple[int, float]:
+def _nearest(
+    points: Floats, row: int, by_feature: Floats, n_slots: int, excluded: int, distances: Floats
+) -> tuple[int, float]:
+    """The nearest slot to a point and its squared distance. `distances` is room to work in."""
+    distances_across(by_feature, 0, n_slots, points[row : row + 1], distances)
     found, least = -1, np.inf
-    for other in range(n_slots):
-        distance = squared_distance(centers, slot, centers, other)
-        if distance < least and other != slot:
-            found, least = other, distance
+    for slot in range(n_slots):
+        if distances[0, slot] < least and slot != excluded:
+            found, least = slot, distances[0, slot]
     return found, least
 
 
 @inner_kernel
-def _closest_pair(centers: Floats, n_slots: int, gaps: Floats) -> tuple[int, int]:
+def _note_move(centers: Floats, slot: int, by_feature: Floats, gaps: Floats) -> None:
+    """Copy a centre to its column, for `_nearest`, and forget its gap, for `_closest_pair`."""
+    gaps[slot] = 0.0
+    for j in range(len(by_feature)):
+        by_feature[j, slot] = centers[slot, j]
+
+
+@inner_kernel
+def _closest_pair(
+    centers: Floats, by_feature: Floats, n_slots: int, gaps: Floats, distances: Floats
+) -> tuple[int, int]:
     """`gaps` has each slot's squared distance to its nearest other, or 0 if it has moved since.
 
     Of any pair, the one measured later has a gap that is not too large. So the smallest gap,
@@ -47,7 +60,7 @@ def _closest_pair(centers: Floats, n_slots: int, gaps: Floats) -> tuple[int, int
         for candidate in range(n_slots):
             if gaps[candidate] < least:
                 slot, least = candidate, gaps[candidate]
-        other, gaps[slot] = _nearest_other(centers, slot, n_slots)
+        other, gaps[slot] = _nearest(centers, slot, by_feature, n_slots, slot, distances)
         if gaps[slot] <= least:
             return min(slot, other), max(slot, other)
 
@@ -97,24 +110,31 @@ def learn(
     n_slots, used = len(rows.weights), 0
     while used < n_slots and rows.weights[used] > 0:
         used += 1
-    gaps, arrivals = np.zeros(n_slots), np.empty((len(X), 1))
+    gaps, arrivals = np.empty(n_slots), np.empty((len(X), 1))
+    by_feature, distances = np.empty((X.shape[1], n_slots)), np.empty((1, n_slots))
+    for slot in range(used):
+        _note_move(rows.centers, slot, by_feature, gaps)
     for row in range(len(X)):
         arrivals[row, 0] = clock + row
-        slot, distance = nearest_center(X, row, rows.centers, used)
+        slot, distance = _nearest(X, row, by_feature, used, -1, distances)
         if used < n_slots:
             if distance > 0:
                 slot, used = used, used + 1
         elif distance > boundary**2 * rows.variances[slot]:
             single = rows.variances[slot] == 0 and times.weights[slot] <= 1
-            if not single or distance > _nearest_other(rows.centers, slot, used)[1]:
+            if (
+                not single
+                or distance > _nearest(rows.centers, slot, by_feature, used, slot, distances)[1]
+            ):
                 heir, slot = -1, _stalest(times, clock + row - horizon)
                 if slot < 0:
-                    heir, slot = _closest_pair(rows.centers, used, gaps)
-                    gaps[heir] = 0.0
+                    heir, slot = _closest_pair(rows.centers, by_feature, used, gaps, distances)
                 _pour(rows, slot, heir, n_slots)
                 _pour(times, slot, heir, n_slots)
                 _pour(periods, slot, heir, n_slots)
+                if heir >= 0:
+                    _note_move(rows.centers, heir, by_feature, gaps)
         absorb(rows, slot, X, row, w[row], 0.0)
         absorb(times, slot, arrivals, row, 1.0, 0.0)
         absorb(periods, slot * PERIODS + period, X, row, w[row], 0.0)
-        gaps[slot] = 0.0
+        _note_move(rows.centers, slot, by_feature, gaps)
