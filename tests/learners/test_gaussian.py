@@ -146,9 +146,9 @@ def test_real_normal_rows_raise_no_flood(data, name):
 
 
 def test_loneliness_is_the_distance_to_the_nearest_other(rng):
-    X = rng.normal(size=(37, 6))
+    X = rng.normal(size=(37, 6)).astype(np.float32)
     expected = spatial.KDTree(X).query(X, 2)[0][:, 1] ** 2
-    np.testing.assert_allclose(_loneliness(X, X.T.copy()), expected)
+    np.testing.assert_allclose(_loneliness(X, X.T.copy()), expected, rtol=1e-5)
 
 
 def test_noise_around_tight_modes_is_flagged(rng):

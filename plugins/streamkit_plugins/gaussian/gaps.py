@@ -4,16 +4,21 @@ A row's *remoteness* is the fourth root of its strangeness: about its largest st
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamkit import Bools, Floats, kernel
 from streamkit.blocks.kmeans import distances_across
 from streamkit_plugins.gaussian.kernels import RARE_SHARE
 
+# Single precision is enough to see a gap, and halves the time of roots, sorts and distances.
+Singles = NDArray[np.float32]
+
 FARTHEST = 1e6
 
-_LEAST_GROSS = 6.0
+_LEAST_GROSS, _STRANGEST = 6.0, 1e38
 # Chance seldom leaves a gap with this much evidence. It takes ten rows or more beyond the gap.
 _CLEAR_GAP = 1.75
 _LATEST_ROWS, _WIDE_GAP = 500, 5.0
@@ -24,8 +29,12 @@ _LEAST_DISTANCE = 1e-10
 _ROWS_AT_ONCE = 8
 
 
+def remoteness_of(strangeness: Floats) -> Singles:
+    return np.sqrt(np.sqrt(np.minimum(strangeness, _STRANGEST).astype(np.float32)))
+
+
 @kernel
-def gap_in(ordered: Floats, least_evidence: float) -> float:
+def gap_in(ordered: Singles, least_evidence: float) -> float:
     """A remoteness in the gap that parts rare rows from the rest, or infinity if there is none.
 
     Measure from the median. Even a Cauchy tail has as many rows between t / 2 and t as beyond t.
@@ -45,14 +54,14 @@ def gap_in(ordered: Floats, least_evidence: float) -> float:
     return limit
 
 
-def _reach_of_tail(ordered: Floats) -> float:
+def _reach_of_tail(ordered: Singles) -> float:
     """Where the tail is heading, as a power law. A long tail is lumpy: gaps below are its own."""
     start, end = (ordered[int((1 - share) * len(ordered))] for share in (_TAIL_START, _TAIL_END))
     steps = math.log(_TAIL_END / _TAIL_REACH) / math.log(_TAIL_START / _TAIL_END)
     return float(end * (end / max(start, _LEAST_TAIL)) ** steps)
 
 
-def gross_limit(remoteness: Floats) -> float:
+def gross_limit(remoteness: Singles) -> float:
     """The remoteness from which the recent rows, oldest first, are gross anomalies."""
     ordered = np.sort(remoteness)
     # While a model recovers from anomalies their scores rise, and only the latest show the gap.
@@ -61,23 +70,24 @@ def gross_limit(remoteness: Floats) -> float:
 
 
 @kernel
-def _loneliness(points: Floats, by_feature: Floats) -> Floats:
+def _loneliness(points: Any, by_feature: Any) -> Singles:
     """The squared distance from each point to the nearest other."""
-    gaps, distances = np.empty(len(points)), np.empty((_ROWS_AT_ONCE, len(points)))
+    gaps = np.empty(len(points), points.dtype)
+    distances = np.empty((_ROWS_AT_ONCE, len(points)), points.dtype)
     for first in range(0, len(points), _ROWS_AT_ONCE):
         stop = min(first + _ROWS_AT_ONCE, len(points))
         distances_across(by_feature, 0, stop, points[first:stop], distances)
         for a in range(first, stop):
-            from_a, least = distances[a - first], np.inf
+            from_a, least = distances[a - first], np.float32(np.inf)
             for b in range(a):
                 least, gaps[b] = min(least, from_a[b]), min(gaps[b], from_a[b])
             gaps[a] = least
     return gaps
 
 
-def lonely_rows(points: Floats) -> Bools | None:
-    """The scattered points, if a gap in loneliness parts them from those in tight modes."""
-    points = points.clip(-FARTHEST, FARTHEST)
+def lonely_rows(rows: Floats) -> Bools | None:
+    """The scattered rows, if a gap in loneliness parts them from those in tight modes."""
+    points = rows.clip(-FARTHEST, FARTHEST).astype(np.float32)
     distances = np.sqrt(_loneliness(points, points.T.copy()))
     usual = np.sort(distances)[len(points) // 2]
     if usual < _LEAST_DISTANCE:

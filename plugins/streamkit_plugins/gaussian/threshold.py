@@ -6,7 +6,13 @@ import numpy as np
 
 from streamkit import Floats, Ints
 from streamkit_plugins.gaussian.density import Density
-from streamkit_plugins.gaussian.gaps import FARTHEST, gap_in, gross_limit, lonely_rows
+from streamkit_plugins.gaussian.gaps import (
+    FARTHEST,
+    gap_in,
+    gross_limit,
+    lonely_rows,
+    remoteness_of,
+)
 from streamkit_plugins.gaussian.kernels import SCORE, STRANGENESS
 
 _LEAST_ROWS, _LEAST_THRESHOLD = 60, 1.0
@@ -30,7 +36,7 @@ def alert_threshold(
     """The score that a share `rate` of normal rows exceeds. Gross anomalies are not normal rows."""
     if recent.shape[1] < _LEAST_ROWS:
         return math.inf
-    scores, remoteness = recent[SCORE], np.sqrt(np.sqrt(recent[STRANGENESS]))
+    scores, remoteness = recent[SCORE], remoteness_of(recent[STRANGENESS])
     measurable = scores < _FIRST_MOVE
     if len(scores) / 3 < np.count_nonzero(measurable) < len(scores):
         scores, remoteness = scores[measurable], remoteness[measurable]
@@ -43,7 +49,7 @@ def alert_threshold(
 
 def _raised_for_the_past(threshold: float, scores: Floats, rate: float) -> float:
     """Recent rows may be unlike the earlier ones, as in a sorted file. Those stay normal."""
-    capped = np.minimum(scores, FARTHEST)
+    capped = np.minimum(scores, FARTHEST).astype(np.float32)
     normal = scores[capped < gap_in(np.sort(capped), 0.0)]
     if np.mean(normal > threshold) > 2 * rate + _NOT_BY_CHANCE:
         return max(threshold, _exceeded_by(rate, normal))
