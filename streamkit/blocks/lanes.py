@@ -9,11 +9,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
@@ -31,11 +33,30 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
+def _in_every_lane(builder: Any, vector: Any, value: Any) -> Any:
+    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INDICES(None))
+
+
 def _load(typing_context: Any, array: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
     return _LANES(array, types.intp), emit
+
+
+def _column(typing_context: Any, matrix: Any, row: Any, column: Any, origin: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, doubles = context.make_array(matrix)(context, builder, arguments[0]), _DOUBLES(None)
+        for lane in range(LANES):
+            place = [builder.add(arguments[1], arguments[1].type(lane)), arguments[2]]
+            value = builder.load(cgutils.get_item_pointer(context, builder, matrix, array, place))
+            value = context.cast(builder, value, matrix.dtype, types.float64)
+            doubles = builder.insert_element(doubles, value, ir.IntType(32)(lane))
+        shifted = builder.fsub(doubles, _in_every_lane(builder, _DOUBLES, arguments[3]))
+        return builder.fptrunc(shifted, _VECTOR)
+
+    return _LANES(matrix, types.intp, types.intp, types.float64), emit
 
 
 def _store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
@@ -47,8 +68,7 @@ def _store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 def _repeat(typing_context: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INDICES(None))
+        return _in_every_lane(builder, _VECTOR, arguments[0])
 
     return _LANES(types.float32), emit
 
@@ -72,6 +92,8 @@ def _where_less(typing_context: Any, left: Any, right: Any, then: Any, otherwise
 
 load: Callable[..., Any] = intrinsic(_load)
 """`load(array, start)`: the values of a contiguous float32 array from a flat position on."""
+column: Callable[..., Any] = intrinsic(_column)
+"""`column(matrix, row, j, origin)`: `matrix[row:, j] - origin`, subtracted before it is rounded."""
 store: Callable[..., None] = intrinsic(_store)
 """`store(array, start, lanes)`: the reverse of `load`."""
 repeat: Callable[..., Any] = intrinsic(_repeat)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamkit.arrays import Floats, Ints
-from streamkit.blocks.lanes import LANES, add_squared_gap, load, repeat, store, where_less
+from streamkit.blocks.lanes import LANES, add_squared_gap, column, load, repeat, store, where_less
 from streamkit.compiled import inner_kernel, kernel
 
 Singles = NDArray[np.float32]
@@ -57,24 +57,14 @@ def _search_block(block: Singles, centers: Singles, found: Singles) -> None:
 
 
 @inner_kernel
-def _repeats_previous(X: Floats, start: int, count: int) -> bool:
-    for row in range(start + count - 1, start - 1, -1):
+def _repeats_previous(X: Floats, start: int) -> bool:
+    for row in range(start + LANES - 1, start - 1, -1):
         differing = 0
         for j in range(X.shape[1]):
             differing += X[row, j] != X[start - 1, j]
         if differing:
             return False
     return True
-
-
-@inner_kernel
-def _transpose(X: Floats, start: int, centers: Floats, block: Singles) -> None:
-    """Lay rows across the lanes, seen from the first centre. Past the end, the last repeats."""
-    last = np.uint64(len(X) - 1)
-    for j in range(X.shape[1]):
-        origin = centers[0, j]
-        for lane in range(LANES):
-            block[j, lane] = X[min(np.uint64(start + lane), last), j] - origin
 
 
 @kernel
@@ -84,33 +74,36 @@ def nearest_centers(X: Floats, centers: Floats) -> tuple[Ints, Floats]:
     Centres are ranked in float32, so two whose distances agree to three digits or more may be
     confused. The distance that is returned is exact.
     """
-    n_rows, n_features = X.shape
-    n_centers = len(centers)
+    (n_rows, n_features), n_centers = X.shape, len(centers)
+    indices, distances = np.empty(n_rows, dtype=np.int64), np.empty(n_rows)
+    if n_rows < LANES:
+        for row in range(n_rows):
+            indices[row], distances[row] = nearest_center(X, row, centers, n_centers)
+        return indices, distances
     shifted = np.full(((n_centers + 3) // 4 * 4, n_features), np.inf, dtype=np.float32)
+    trusted_above = np.empty(n_centers)
     for center in range(n_centers):
         for j in range(n_features):
             shifted[center, j] = centers[center, j] - centers[0, j]
-    block = np.zeros((n_features, LANES), dtype=np.float32)
-    found = np.empty(LANES, dtype=np.float32)
-    trusted_above = np.empty(n_centers)
-    for center in range(n_centers):
         remoteness = squared_distance(centers, center, centers, 0)
         trusted_above[center] = max(_RESOLUTION * remoteness, _SMALLEST_SINGLE)
-    indices, distances = np.empty(n_rows, dtype=np.int64), np.empty(n_rows)
-    for start in range(0, n_rows, LANES):
-        count = min(LANES, n_rows - start)
-        if start and _repeats_previous(X, start, count):
-            for row in range(start, start + count):
+    # Rows lie across the lanes of a block. They and the centres are seen from the first centre.
+    block, found = np.empty((n_features, LANES), np.float32), np.empty(LANES, np.float32)
+    for stop in range(LANES, n_rows + LANES, LANES):
+        start = min(stop, n_rows) - LANES  # The last block overlaps the one before.
+        if start and _repeats_previous(X, start):
+            for row in range(start, start + LANES):
                 indices[row], distances[row] = indices[start - 1], distances[start - 1]
             continue
-        _transpose(X, start, centers, block)
+        for j in range(n_features):
+            store(block, j * LANES, column(X, start, j, centers[0, j]))
         _search_block(block, shifted, found)
-        for lane in range(count):
-            row, center = start + lane, int(found[lane])
+        for lane in range(LANES):
+            row, center = start + lane, int(np.uint32(found[lane]))
             distance = squared_distance(X, row, centers, center)
-            if distance and not trusted_above[center] < distance < _LARGEST_SINGLE:
-                center, distance = nearest_center(X, row, centers, n_centers)
             indices[row], distances[row] = center, distance
+            if distance and not trusted_above[center] < distance < _LARGEST_SINGLE:
+                indices[row], distances[row] = nearest_center(X, row, centers, n_centers)
     return indices, distances
 
 
