@@ -7,12 +7,12 @@ import numpy as np
 
 from streamkit.arrays import NOISE, Bools, Floats, Ints
 from streamkit.blocks.nearest import covering_center, nearest_covering, squared_distance
-from streamkit.compiled import kernel
+from streamkit.compiled import inner_kernel, kernel
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 
 
-@kernel
+@inner_kernel
 def _covering_sphere(row: Floats, spheres: Floats) -> int:
     """Each sphere is a centre and then a radius, since every argument adds to the call's cost."""
     return covering_center(row.reshape(1, -1), 0, spheres, spheres[:, -1])
@@ -74,12 +74,17 @@ class Clustering(State):
     def _reach(self) -> Floats:
         return self.radii
 
+    @property
+    def _ids_and_noise(self) -> Ints:
+        """The ids by index, of which -1 is the last."""
+        return np.concatenate([self.ids, [NOISE]])
+
     @functools.cached_property
     def _shortcut(self) -> tuple[int, Floats, list[int]]:
         """The width of a row that may skip `assign`, the spheres, and the ids with -1 last."""
         is_spheres = type(self).assign is Clustering.assign and len(self) > 0
         width = self.centers.shape[1] if is_spheres else -1
-        return width, np.column_stack([self.centers, self._reach]), [*self.ids.tolist(), NOISE]
+        return width, np.column_stack([self.centers, self._reach]), self._ids_and_noise.tolist()
 
     def checked(self, X: Any) -> Floats:
         """X as a matrix that a kernel may compare with the centres."""
@@ -91,7 +96,7 @@ class Clustering(State):
     def assign(self, X: Floats) -> Ints:
         """The id of each row's cluster, or -1."""
         indices = nearest_covering(self.checked(X), self.centers, self._reach)
-        return np.append(self.ids, NOISE).take(indices)
+        return self._ids_and_noise.take(indices)
 
     def assign_row(self, row: Floats) -> int:
         """`assign` for one row, without the cost of arrays in and out."""

@@ -2,7 +2,6 @@
 
 import abc
 import copy
-import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -15,7 +14,7 @@ from streamkit.contracts.parameters import Configurable
 from streamkit.contracts.sketch import Answer, Sketch
 from streamkit.errors import ParameterError
 from streamkit.rows.batch import next_update
-from streamkit.rows.donors import Donors, filled
+from streamkit.rows.donors import Donors
 from streamkit.rows.feature_map import FeatureMap
 from streamkit.rows.intake import Intake
 from streamkit.rows.values import is_complete, to_weights
@@ -93,7 +92,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
             if not known or w == 0:
                 return
             self._intake.admit(list(known))
-            values = tuple([known.get(name, math.nan) for name in batch.columns.names])
+            values = batch.columns.values_of(known)
         batch.values += batch.columns.pack(*values)
         batch.weights.append(w)
         self._room -= 1
@@ -256,7 +255,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
             rows = intake.columns.arrange(rows, intake.batch.columns.names)
         if not is_complete(rows):
             self.n_incomplete += int(np.isnan(rows).any(axis=1).sum())
-            rows = filled(rows, intake.donors.rows if intake.donors.n_seen else rows)
+            rows = intake.donors.filled(rows)
         intake.donors.add(rows)
         self.update(rows, weights)
 

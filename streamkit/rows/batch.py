@@ -1,7 +1,6 @@
 """The rows that wait for a learner's next update."""
 
 import array
-from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -55,11 +54,6 @@ class Batch(State):
         rows, weights = self._rows(), np.array(self.weights)
         self.values, self.weights = bytearray(), array.array("d")
         return rows, weights
-
-    def admit(self, names: Iterable[Hashable]) -> None:
-        """Make a column for each name that has none."""
-        if new := set(names) - self.columns.index.keys():
-            self.rearrange(Columns([*self.columns.names, *new]))
 
     def rearrange(self, columns: Columns) -> None:
         rows, weights = self.take()

@@ -1,5 +1,6 @@
 """Feature names, and the column that each has in a matrix."""
 
+import itertools
 import math
 import operator
 import re
@@ -16,6 +17,7 @@ from streamkit.errors import InputError
 from streamkit.rows.values import LARGEST_VALUE
 
 MAX_FEATURES = 20_000
+_NUMBER = re.compile(r"([0-9]{1,18})")
 
 
 def check_width(n_features: int) -> None:
@@ -25,8 +27,9 @@ def check_width(n_features: int) -> None:
 
 def _natural_order(name: Hashable) -> tuple[list[str | int], str]:
     """Puts x2 before x10, so that numbered features keep their order."""
-    parts = re.split(r"([0-9]{1,18})", str(name))
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], repr(name)
+    parts: list[Any] = _NUMBER.split(str(name))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, repr(name)
 
 
 class _Scratch(threading.local):
@@ -72,6 +75,10 @@ class Columns(State):
             except (KeyError, TypeError, OverflowError):
                 pass
         return None
+
+    def values_of(self, known: Mapping[Hashable, float]) -> tuple[float, ...]:
+        """The row's value for each name, or NaN."""
+        return tuple(map(known.get, self.names, itertools.repeat(math.nan)))
 
     def positions(self, names: Sequence[Hashable]) -> Ints:
         """The column of each name, or -1."""

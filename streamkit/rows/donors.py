@@ -1,11 +1,12 @@
 """The policy for unknown values: each is filled in from the most similar rows learned."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from streamkit.arrays import Floats
-from streamkit.compiled import kernel
+from streamkit.compiled import inner_kernel, kernel
 from streamkit.contracts.sketch import State
 
 KEPT_ROWS = 128
@@ -16,7 +17,13 @@ def _fill(rows: Floats, donors_by_feature: Floats, spread: Floats) -> None:
     n_features, n_donors = donors_by_feature.shape
     distance = np.empty(n_donors)
     for i in range(len(rows)):
-        distance[:] = 0.0
+        n_unknown = 0
+        for j in range(n_features):
+            n_unknown += np.isnan(rows[i, j])
+        if not n_unknown:
+            continue
+        for donor in range(n_donors):
+            distance[donor] = 0.0
         for j in range(n_features):
             value, scale = rows[i, j], 1.0 / spread[j]
             if not np.isnan(value):
@@ -28,7 +35,7 @@ def _fill(rows: Floats, donors_by_feature: Floats, spread: Floats) -> None:
                 rows[i, j] = _median_of_three_nearest(donors_by_feature[j], distance)
 
 
-@kernel
+@inner_kernel
 def _median_of_three_nearest(values: Floats, distance: Floats) -> float:
     first = second = third = (np.inf, np.nan)
     for donor in range(len(values)):
@@ -43,30 +50,38 @@ def _median_of_three_nearest(values: Floats, distance: Floats) -> float:
     return max(min(first[1], second[1]), min(max(first[1], second[1]), third[1]))
 
 
-def filled(rows: Floats, donors: Floats) -> Floats:
-    """The rows, each NaN replaced by the median of the three nearest donors that know the value.
+class Filler:
+    """Replaces each NaN by the median of the three nearest donors that know the value.
 
     Distances use the features that the row has, each in units of its spread among the donors.
     """
-    by_feature = np.ascontiguousarray(donors.T)
-    ordered, tail = np.sort(by_feature), len(donors) // 10
-    spread = ordered[:, -1 - tail] - ordered[:, tail]
-    spread = np.where(spread > 0, spread, np.fmax.reduce(ordered, axis=1) - ordered[:, 0])
-    gaps = np.isnan(rows).any(axis=1)
-    result, incomplete = rows.copy(), rows[gaps]
-    _fill(incomplete, by_feature, np.where(spread > 0, spread, np.inf))
-    result[gaps] = incomplete
-    return result
+
+    def __init__(self, donors: Floats) -> None:
+        self._by_feature = np.ascontiguousarray(donors.T)
+        ordered, tail = np.sort(self._by_feature), len(donors) // 10
+        spread = ordered[:, -1 - tail] - ordered[:, tail]
+        spread = np.where(spread > 0, spread, np.fmax.reduce(ordered, axis=1) - ordered[:, 0])
+        self._spread = np.where(spread > 0, spread, np.inf)
+
+    def filled(self, rows: Floats) -> Floats:
+        result = rows.copy()
+        _fill(result, self._by_feature, self._spread)
+        return result
 
 
 class Donors(State):
     """The latest rows learned, and as many again spread evenly over the whole stream."""
+
+    _filler: Filler | None = None
 
     def __init__(self, n_features: int) -> None:
         self.latest: Floats = np.empty((0, n_features))
         self.spaced: Floats = np.empty((0, n_features))
         self.spacing = 1
         self.n_seen = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_filler"}
 
     @property
     def rows(self) -> Floats:
@@ -75,7 +90,15 @@ class Donors(State):
         in_both -= len(range(0, self.n_seen - len(self.latest), self.spacing))
         return np.concatenate([self.spaced[: max(len(self.spaced) - in_both, 0)], self.latest])
 
+    def filled(self, rows: Floats) -> Floats:
+        """The rows with no NaN. While there are no donors, the rows themselves serve."""
+        if not self.n_seen:
+            return Filler(rows).filled(rows)
+        self._filler = self._filler or Filler(self.rows)
+        return self._filler.filled(rows)
+
     def add(self, rows: Floats) -> None:
+        self._filler = None
         if len(rows) >= KEPT_ROWS:
             self.latest = rows[-KEPT_ROWS:].copy()
         else:
@@ -88,8 +111,9 @@ class Donors(State):
             self.spaced = np.concatenate([self.spaced, chosen])
 
     def transform(self, change: Callable[[Floats], Floats]) -> None:
-        self.latest, self.spaced = change(self.latest), change(self.spaced)
+        self.latest, self.spaced, self._filler = change(self.latest), change(self.spaced), None
 
     def merge(self, other: "Donors") -> None:
+        self._filler = None
         self.latest = np.concatenate([self.latest[::2], other.latest[::2]])
         self.spaced = np.concatenate([self.spaced[::2], other.spaced[::2]])

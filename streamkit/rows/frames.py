@@ -1,5 +1,6 @@
 """Arrays, chunks and data frames of any kind in; answers of the same kind out."""
 
+import functools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -8,42 +9,59 @@ import numpy as np
 from streamkit.errors import InputError
 from streamkit.rows.chunk import Chunk
 
+_NOT_FRAMES = (np.ndarray, Chunk, list, tuple)
 
-def _as_frame(X: Any) -> Any:
-    if isinstance(X, np.ndarray | Chunk | list | tuple):
-        return None
-    import narwhals.stable.v2 as nw
 
+@functools.cache
+def _narwhals() -> Any:
+    import narwhals.stable.v2
+
+    return narwhals.stable.v2
+
+
+def _wrapped(frame: Any) -> Any:
+    nw = _narwhals()
     try:
-        return nw.from_native(X, eager_only=True)
+        return nw.from_native(frame, eager_only=True)
     except TypeError:
-        raise InputError(f"X must be a matrix or a data frame; got {type(X).__name__}") from None
+        kind = type(frame).__name__
+        raise InputError(f"X must be a matrix or a data frame; got {kind}") from None
     except nw.exceptions.DuplicateError as error:
         raise InputError(str(error)) from None
 
 
-def _frame_cells(frame: Any) -> np.ndarray[Any, Any]:
-    cells: np.ndarray[Any, Any] = frame.to_numpy()
-    if cells.dtype.kind in "biuf":
-        return cells
-    import narwhals.stable.v2 as nw
+def _library_with_index(frame: Any) -> Any:
+    """pandas or one of its like, if the frame is theirs; else None."""
+    nw = _narwhals()
+    if nw.dependencies.is_pandas_dataframe(frame):
+        return nw.dependencies.get_pandas()
+    is_like = nw.dependencies.is_pandas_like_dataframe(frame)
+    return nw.get_native_namespace(_wrapped(frame)) if is_like else None
 
+
+def _unpack_frame(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable]]:
+    # To wrap a pandas frame costs more than to learn 1,000 of its rows.
+    is_direct = _library_with_index(X) and X.columns.is_unique
+    frame = X if is_direct else _wrapped(X)
+    if (cells := frame.to_numpy()).dtype.kind in "biuf":
+        return cells, frame.columns.tolist() if is_direct else frame.columns
     # Mixed and nullable columns arrive as objects, with each library's own mark for null.
+    nw, frame = _narwhals(), _wrapped(X)
     columns = [
         column.cast(nw.Float64).to_numpy()
         if column.dtype.is_numeric() or column.dtype == nw.Boolean
         else np.where(column.is_null().to_numpy(), np.array(None), column.to_numpy())
         for column in frame.iter_columns()
     ]
-    return np.column_stack(columns)
+    return np.column_stack(columns), frame.columns
 
 
 def unpack(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable] | None]:
     """The cells of X as a two-dimensional array, and its column names if it has any."""
     if isinstance(X, Chunk):
         return X.points, X.features
-    if (frame := _as_frame(X)) is not None:
-        return _frame_cells(frame), frame.columns
+    if not isinstance(X, _NOT_FRAMES):
+        return _unpack_frame(X)
     cells = np.asarray(X, dtype=None if isinstance(X, np.ndarray) else object)
     if cells.ndim != 2:
         raise InputError(f"X must have the shape (rows, features); got {cells.shape}")
@@ -54,22 +72,18 @@ def unpack(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable] | None]:
 
 def series_like(X: Any, values: np.ndarray[Any, Any], name: str) -> Any:
     """One value for each row of X: a series if X is a frame, else the array itself."""
-    if (frame := _as_frame(X)) is None:
+    if isinstance(X, _NOT_FRAMES):
         return values
-    import narwhals.stable.v2 as nw
-
-    if frame.implementation.is_pandas_like():
-        return nw.get_native_namespace(frame).Series(values, index=X.index, name=name, copy=False)
-    return nw.new_series(name, values, backend=frame.implementation).to_native()
+    if library := _library_with_index(X):
+        return library.Series(values, index=X.index, name=name, copy=False)
+    return _narwhals().new_series(name, values, backend=_wrapped(X).implementation).to_native()
 
 
 def table_like(X: Any, values: np.ndarray[Any, Any], names: Sequence[Hashable]) -> Any:
     """Several values for each row of X: a frame if X is one, else the matrix itself."""
-    if (frame := _as_frame(X)) is None:
+    if isinstance(X, _NOT_FRAMES):
         return values
-    import narwhals.stable.v2 as nw
-
-    if frame.implementation.is_pandas_like():
-        return nw.get_native_namespace(frame).DataFrame(values, index=X.index, columns=list(names))
+    if library := _library_with_index(X):
+        return library.DataFrame(values, index=X.index, columns=list(names))
     columns = dict(zip(map(str, names), values.T, strict=True))
-    return nw.from_dict(columns, backend=frame.implementation).to_native()
+    return _narwhals().from_dict(columns, backend=_wrapped(X).implementation).to_native()

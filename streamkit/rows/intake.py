@@ -1,6 +1,5 @@
 """A learner's features by name, and the way of each row from the caller to the sketch."""
 
-import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -12,9 +11,9 @@ from streamkit.errors import InputError
 from streamkit.rows import frames
 from streamkit.rows.batch import Batch
 from streamkit.rows.columns import Columns, check_width
-from streamkit.rows.donors import Donors, filled
+from streamkit.rows.donors import Donors, Filler
 from streamkit.rows.feature_map import FeatureMap
-from streamkit.rows.values import is_complete, to_float, to_matrix, to_weights
+from streamkit.rows.values import is_complete, known_values, to_matrix, to_weights
 
 
 class Intake(State):
@@ -45,9 +44,10 @@ class Intake(State):
     def admit(self, names: Sequence[Hashable], named: bool = True) -> None:
         if tuple(names) != self.array_names:
             known = self.batch.columns.index
-            self.batch.admit(names)
+            if new := [name for name in names if name not in known]:
+                self.batch.rearrange(Columns([*known, *new]))
+                self.array_names += tuple(new)
             self.unnamed = not named and (self.unnamed or not known)
-            self.array_names += tuple(name for name in names if name not in known)
 
     def adopt(self, rows: Floats, names: Sequence[Hashable]) -> FeatureMap | None:
         """Adopt the features that have a value in these rows, and say how the sketch must move."""
@@ -85,8 +85,8 @@ class Intake(State):
 
     def _move_to(self, after: Columns, sample: Floats) -> FeatureMap:
         """`sample` shows what the new features look like."""
-        before, self.columns = self.columns, after
-        self.donors.transform(lambda rows: filled(after.arrange(rows, before.names), sample))
+        before, self.columns, filler = self.columns, after, Filler(sample)
+        self.donors.transform(lambda rows: filler.filled(after.arrange(rows, before.names)))
         source = before.positions(after.names)
         new = source < 0
         offset, variance = np.zeros(after.width), np.zeros(after.width)
@@ -98,9 +98,9 @@ class Intake(State):
         """The checked values of one row, without the unknown ones."""
         if not hasattr(x, "items"):
             raise InputError(f"x must be a dict of features; got {type(x).__name__}")
-        numbers = {name: to_float(value, name) for name, value in x.items()}
-        self._check_names(list(numbers))
-        return {name: value for name, value in numbers.items() if not math.isnan(value)}
+        known = known_values(x)
+        self._check_names(x)
+        return known
 
     def rows_to_learn(self, X: Any, w: Any) -> tuple[Floats, Floats, bool]:
         """Checked rows in the batch's columns, their weights, and whether all values are known."""
@@ -120,23 +120,19 @@ class Intake(State):
         rows = self.columns.arrange(given, names)
         if (complete and rows is given) or is_complete(rows):
             return rows, True
-        return self._filled_unless_blank(rows), False
+        blank = np.isnan(rows).all(axis=1)
+        if self.donors.n_seen:
+            rows = self.donors.filled(rows)
+            rows[blank] = np.nan
+        return rows, False
 
     def row_to_answer(self, x: Mapping[Hashable, Any]) -> Floats | None:
         """The same for one row; None if it has no value for any of the sketch's columns."""
         known = self.known_values(x)
-        row = np.array([known.get(name, math.nan) for name in self.columns.names], dtype=np.float64)
-        unknown = np.isnan(row)
-        if unknown.all():
+        if known.keys().isdisjoint(self.columns.names):
             return None
-        return self._filled_unless_blank(row[np.newaxis])[0] if unknown.any() else row
-
-    def _filled_unless_blank(self, rows: Floats) -> Floats:
-        blank = np.isnan(rows).all(axis=1)
-        if self.donors.n_seen:
-            rows = filled(rows, self.donors.rows)
-            rows[blank] = np.nan
-        return rows
+        row = np.array([self.columns.values_of(known)], dtype=np.float64)
+        return (self.donors.filled(row) if self.donors.n_seen else row).ravel()
 
     def _read(self, X: Any) -> tuple[Floats, bool, Sequence[Hashable], bool]:
         """X's matrix, whether that is complete, its column names, and whether X gave them."""
@@ -148,9 +144,9 @@ class Intake(State):
         self._check_names(names)
         return *to_matrix(cells, names), names, given is not None
 
-    def _check_names(self, names: Sequence[Hashable]) -> None:
+    def _check_names(self, names: Collection[Hashable]) -> None:
         if self.unnamed and names and self.batch.columns.index.keys().isdisjoint(names):
             raise InputError(
-                f"feature {names[0]!r} is unknown: this model learned from arrays, so its "
+                f"feature {next(iter(names))!r} is unknown: this model learned from arrays, so its "
                 f"features are named 0 to {len(self.array_names) - 1}"
             )

@@ -1,13 +1,13 @@
 """Which values a learner takes, and the errors for those that it does not."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from streamkit.arrays import Floats
-from streamkit.compiled import kernel
+from streamkit.compiled import inner_kernel
 from streamkit.errors import InputError
 
 LARGEST_VALUE = 1e100
@@ -32,7 +32,21 @@ def to_float(value: Any, feature: Hashable) -> float:
     return number
 
 
-@kernel
+def known_values(x: Mapping[Hashable, Any]) -> dict[Hashable, float]:
+    """The values of one row without the unknown ones, if `to_float` takes them all."""
+    known: dict[Hashable, float] = {}
+    try:
+        known = {key: value for key, value in x.items() if not (value is None or math.isnan(value))}
+        is_suspect = math.hypot(*known.values()) > LARGEST_VALUE
+    except (TypeError, OverflowError):
+        is_suspect = True
+    if is_suspect:
+        for feature, value in x.items():
+            to_float(value, feature)
+    return known
+
+
+@inner_kernel
 def _count_unusual(values: Floats) -> int:
     count = 0
     for i in range(len(values)):

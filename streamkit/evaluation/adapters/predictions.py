@@ -8,7 +8,7 @@ import numpy as np
 from streamkit.arrays import NOISE, Bools, Floats, Ints
 from streamkit.contracts.clustering import Clustering
 from streamkit.errors import InputError
-from streamkit.rows.donors import KEPT_ROWS, filled
+from streamkit.rows.donors import KEPT_ROWS, Filler
 
 Centers: TypeAlias = Mapping[int, Mapping[Any, float]]
 
@@ -19,7 +19,7 @@ def completed(points: Floats) -> Floats:
         return points
     spread = np.arange(0, len(points), len(points) // (2 * KEPT_ROWS) + 1)
     knowing = unknown.argmin(axis=0)
-    return filled(points, points[np.union1d(spread, knowing)])
+    return Filler(points[np.union1d(spread, knowing)]).filled(points)
 
 
 class Predictions(Clustering):
