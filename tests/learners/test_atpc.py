@@ -121,9 +121,61 @@ def test_clusters_and_noise_are_found_as_well_as_by_a_refit_that_knows_k(recipe)
     assert adjusted_rand_score(truth, ours) >= max(adjusted_rand_score(truth, refit) - 0.01, 0.8)
 
 
+@pytest.mark.parametrize("recipe", [(200, 10, 0.05, 11), (200, 5, 0, 12)])
+def test_hundreds_of_unequal_clusters_are_found_and_kept_apart(recipe):
+    chunk = gaussians.generate(gaussians.Recipe(*recipe), n_rows=150_000, drift=0.01)
+    model = taught(chunk.points[:-2_000])
+    assert 180 <= len(model.centers) <= 205
+    assert adjusted_rand_score(chunk.labels[-2_000:], model.predict_many(chunk[-2_000:])) > 0.9
+
+
+def test_a_crowd_of_clusters_is_the_same_however_the_rows_are_cut():
+    rows = gaussians.generate(gaussians.Recipe(120, 5, 0.05, 3), n_rows=30_000).points
+    whole, pieces = taught(rows), ATPC()
+    for piece in np.array_split(rows, 97):
+        pieces.learn_many(piece)
+    assert len(whole.centers) > 100
+    assert whole.centers == pieces.centers
+
+
+def test_ids_in_a_grid_of_clusters_do_not_flicker():
+    grid = 8 * np.stack(np.divmod(np.arange(100), 10), axis=1)
+    model = taught(blobs(60_000, centers=grid)[0])
+    assert len(model.centers) == 100
+    assert [event for event in model.events if event.position > 10_000] == []
+
+
 def test_blobs_that_are_wider_than_their_distance_are_told_apart():
     rows, labels = blobs(6_000, centers=8 * np.eye(100)[:4], spread=1)
     assert adjusted_rand_score(labels, taught(rows).predict_many(rows)) > 0.99
+
+
+@pytest.mark.parametrize(("k", "n_features", "gap"), [(30, 30, 9), (3, 200, 8), (10, 50, 7)])
+def test_blobs_that_no_single_axis_or_shell_parts_are_found(k, n_features, gap):
+    rows, labels = blobs(5_000, centers=gap / 2**0.5 * np.eye(n_features)[:k], spread=1)
+    assert adjusted_rand_score(labels, taught(rows).predict_many(rows)) > 0.97
+
+
+@pytest.mark.parametrize("shape", ["uniform", "lognormal", "exponential"])
+@pytest.mark.parametrize("n_features", [3, 30, 300])
+def test_one_group_of_any_shape_does_not_fall_into_pieces(shape, n_features):
+    rows = getattr(np.random.default_rng(0), shape)(size=(5_000, n_features))
+    labels = taught(rows).predict_many(rows)
+    assert np.mean(labels == np.median(labels)) > 0.95  # The far tail may be set apart.
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_long_clusters_side_by_side_claim_their_tails(seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(3, size=6_000)
+    rows = np.column_stack([rng.normal(size=6_000), 2 * np.eye(3)[levels]])
+    assert adjusted_rand_score(levels, taught(rows).predict_many(rows)) > 0.98
+
+
+def test_beside_one_huge_value_other_rows_are_not_taken_for_repeats():
+    rows = blobs(500)[0]
+    rows[0, 1] = 1e90
+    assert len(taught(rows).centers) == 3
 
 
 def test_nothing_happens_on_still_data():

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamkit import Floats, Ints
+from streamkit import Ints
 from streamkit_plugins.atpc import changes
 from streamkit_plugins.atpc.clusters import Clusters
 from streamkit_plugins.atpc.evidence import Evidence
+from streamkit_plugins.atpc.pieces import hidden_groups
 from streamkit_plugins.atpc.valley import is_line
 
 _STRAY_SEEDS = 3
@@ -16,12 +17,18 @@ _STRAY_SEEDS = 3
 _FEWEST_ON_A_LINE = 15
 
 
-def found_clusters(evidence: Evidence) -> Iterator[Clusters]:
-    """Add clusters to the tracker while the unclaimed rows hold any, and yield each."""
+def found_clusters(evidence: Evidence, deeply: bool) -> Iterator[Clusters]:
+    """Add clusters to the tracker while the unclaimed rows hold any, and yield each.
+
+    `deeply` also finds those that lie too near each other to have empty shells.
+    """
     tracker, n_unclaimed = evidence.tracker, math.inf
     while len(tracker.clusters.ids) < tracker.max_clusters:
-        before, n_unclaimed = n_unclaimed, len(evidence.kept.rows) - evidence.kept.starts[-2]
-        if not 0 < n_unclaimed < before or (newborn := _next_newborn(evidence)) is None:
+        before, n_unclaimed = n_unclaimed, len(evidence.unclaimed)
+        if not 0 < n_unclaimed < before:
+            return
+        newborn = _from_seeds(evidence) or (_from_pieces(evidence) if deeply else None)
+        if newborn is None:
             return
         newborn.ids[:] = tracker.identities.fresh(1)
         # The rows of the strays within are among those that the new cluster was made of.
@@ -32,31 +39,44 @@ def found_clusters(evidence: Evidence) -> Iterator[Clusters]:
         yield newborn
 
 
-def _next_newborn(evidence: Evidence) -> Clusters | None:
+def _from_seeds(evidence: Evidence) -> Clusters | None:
     """Try the heaviest strays, which are dropped if nothing comes of them, and a few rows."""
-    tracker, kept, start = evidence.tracker, evidence.kept, evidence.kept.starts[-2]
-    slots, unclaimed = tracker.strays()[:_STRAY_SEEDS], kept.rows[start:]
+    tracker, unclaimed = evidence.tracker, evidence.unclaimed
+    slots = tracker.strays()[:_STRAY_SEEDS]
     some_rows = unclaimed[:: len(unclaimed) // evidence.patience + 1]
     seeds = np.concatenate([tracker.micro.centers[slots], some_rows])
     seed, size_refused = -1, 0
     while True:
-        seed, places, radius = changes.next_group(kept, tracker.clusters, seeds, seed + 1)
+        seed, places, radius = changes.next_group(
+            evidence.kept, tracker.clusters, unclaimed, seeds, seed + 1
+        )
         tracker.micro.weights[slots[: seed if seed >= 0 else None]] = 0.0
         if seed < 0:
             return None
         if len(places) != size_refused:  # Else it is the same group, from another seed.
             size_refused = len(places)
-            places, radius = _innermost(evidence, unclaimed, places, radius)
-            if len(places) < _FEWEST_ON_A_LINE and is_line(unclaimed[places]):
-                continue
-            group = evidence.group(start + places, radius)
-            if changes.stands_apart(kept, tracker.clusters, group, tracker.resolution):
-                return group
+            if newborn := _cluster_of(evidence, places, radius):
+                return newborn
 
 
-def _innermost(evidence: Evidence, rows: Floats, places: Ints, radius: float) -> tuple[Ints, float]:
-    while True:
-        core, core_radius = evidence.core(rows[places], radius)
-        if not len(core):
-            return places, radius
-        places, radius = places[core], core_radius
+def _from_pieces(evidence: Evidence) -> Clusters | None:
+    kept, clusters, unclaimed = evidence.kept, evidence.tracker.clusters, evidence.unclaimed
+    for members in hidden_groups(unclaimed, evidence.position):
+        rows = unclaimed[members]
+        seed, places, radius = changes.next_group(kept, clusters, rows, rows.mean(axis=0)[None], 0)
+        if seed >= 0 and (newborn := _cluster_of(evidence, members[places], radius)):
+            return newborn
+    return None
+
+
+def _cluster_of(evidence: Evidence, places: Ints, radius: float) -> Clusters | None:
+    """What the innermost group among these unclaimed rows makes, if it stands apart."""
+    tracker, kept, unclaimed = evidence.tracker, evidence.kept, evidence.unclaimed
+    while len((core := evidence.core(unclaimed[places], radius))[0]):
+        places, radius = places[core[0]], core[1]
+    if len(places) < _FEWEST_ON_A_LINE and is_line(unclaimed[places]):
+        return None
+    group = evidence.group(kept.starts[-2] + places, radius)
+    return (
+        group if changes.stands_apart(kept, tracker.clusters, group, tracker.resolution) else None
+    )

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
-from streamkit.blocks.nearest import squared_distance
+from streamkit.blocks.nearest import nearest_covering, squared_distance
 from streamkit_plugins.atpc.clusters import Clusters
 from streamkit_plugins.atpc.recent import Survey, rows_within, span_of
 
 # Log-likelihood ratios against evenly spread rows: to found a cluster, and to keep one.
-_FOUNDING = 10.0
+FOUNDING = 10.0
 _LASTING = 3.0
 
 _RADIUS_STEP = 0.5
@@ -26,7 +26,8 @@ ROUNDING = 1e-14
 
 _FEWEST_ROWS = 5
 _STEPS_PER_DOUBLING = 8
-_MAX_STEPS = 640
+# Nearly all that floats allow, so that beside one huge value the other rows do not look alike.
+_MAX_STEPS = 4_000
 # A float's bits, shifted by this much, count four steps for each doubling of a squared distance.
 _STEP_BITS = 50
 _ONE = 1023 << 2
@@ -109,12 +110,30 @@ def radius_for(boundary: Boundary) -> float:
 
 
 @kernel
+def _without_tails(rows: Floats, tail_of: Ints, cluster: int) -> Floats:
+    """The rows that are not within reach of a nearer cluster."""
+    others, count = np.empty(rows.shape), 0
+    for row in range(len(rows)):
+        if tail_of[row] == cluster or tail_of[row] < 0:
+            for j in range(rows.shape[1]):
+                others[count, j] = rows[row, j]
+            count += 1
+    return others[:count]
+
+
+@kernel
 def fit_radii(kept: Survey, clusters: Clusters, position: int, resolution: float) -> None:
     """Move each radius towards what the rows show. A cluster that they do not show is not seen."""
     n_clusters, radii = len(clusters.ids), clusters.radii
+    # Neighbours would take each other's tails for noise, and so never claim their own.
+    reach = np.empty(n_clusters)
+    for cluster in range(n_clusters):
+        reach[cluster] = _WIDEST * math.sqrt(clusters.variances[cluster])
+    tail_of = nearest_covering(kept.rows[kept.starts[-2] :], clusters.centers, reach)
     for cluster in range(n_clusters):
         span = span_of(kept, cluster)
-        own, unclaimed = rows_within(kept, cluster, span), rows_within(kept, n_clusters, span)
+        own = rows_within(kept, cluster, span)
+        unclaimed = _without_tails(rows_within(kept, n_clusters, span), tail_of, cluster)
         center, radius = clusters.centers[cluster : cluster + 1], radii[cluster]
         boundary = find_boundary(center, own, unclaimed, len(own) // 2 + 1, 3 * radius, _LASTING)
         if boundary.inside and len(own):
@@ -127,14 +146,19 @@ def fit_radii(kept: Survey, clusters: Clusters, position: int, resolution: float
 
 
 @kernel
-def isolate(rows: Floats, start: Floats) -> tuple[Floats, Boundary]:
-    """The centre and boundary of the group of rows around `start[0]`, if they form one."""
+def isolate(rows: Floats, start: Floats, most: int) -> tuple[Floats, Boundary]:
+    """The centre and boundary of the group of rows around `start[0]`, if they form one.
+
+    The search ends with no group if a first look takes in over `most` rows.
+    """
     center, fewest = start.copy(), _FEWEST_ROWS
     # Seen from its rim a group is blurred, so the first look may be less sure.
-    for needed in (_FOUNDING / 2, _FOUNDING):
+    for needed in (FOUNDING / 2, FOUNDING):
         boundary = find_boundary(center, rows, rows[:0], fewest, np.inf, needed)
-        if not boundary.inside or needed == _FOUNDING:
+        if not boundary.inside or needed == FOUNDING:
             break
+        if boundary.inside > most:
+            return center, Boundary(0.0, 0, 0, 0.0)
         shift, count = np.zeros(rows.shape[1]), 0
         for i in range(len(rows)):
             if squared_distance(rows, i, center, 0) <= boundary.distance**2:

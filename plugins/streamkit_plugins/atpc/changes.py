@@ -5,25 +5,29 @@ import math
 import numpy as np
 
 from streamkit import Floats, Ints, kernel
-from streamkit.blocks.micro import MicroClusters, absorb
 from streamkit.blocks.nearest import nearest_center, squared_distance
-from streamkit_plugins.atpc.boundary import isolate, radius_for
+from streamkit_plugins.atpc.boundary import FOUNDING, find_boundary, isolate, radius_for
 from streamkit_plugins.atpc.clusters import (
     PROVING_ROWS,
     Clusters,
+    gap_between,
     has_spread,
     separation,
+    summarise,
     too_close,
 )
 from streamkit_plugins.atpc.recent import Survey, rows_within, span_of
-from streamkit_plugins.atpc.valley import is_line, valley_between, valley_within
+from streamkit_plugins.atpc.valley import (
+    BIRTH_DEPTH,
+    MERGE_DEPTH,
+    SPLIT_DEPTH,
+    is_line,
+    valley_between,
+    valley_within,
+)
 
-# Depths of the dip in density, in standard errors. The gaps between them keep ids from flickering.
-_SPLIT_DEPTH = 3.2
-_BIRTH_DEPTH = 3.0
-_MERGE_DEPTH = 1.0
 # Clusters that have long been apart stay so while they pass each other, until they form one hump.
-_PASSING_DEPTH, _PASSING_SEPARATION = -2.0, 1.25
+_PASSING_DEPTH, _PASSING_SEPARATION = -2.5, 1.25
 
 # A group's empty shell ends about this many RMS radii out, and proves nothing inside a cluster.
 _SHELL_RADII = 4.0
@@ -35,22 +39,36 @@ _PROBES = 8
 
 
 @kernel
+def _is_island(center: Floats, radius: float, own: Floats, others: Floats) -> bool:
+    """Whether a cluster has a boundary amid another's rows, which a line through both can hide."""
+    boundary = find_boundary(center, own, others, len(own) // 2 + 1, radius, FOUNDING)
+    return 3 * boundary.shell < boundary.inside <= len(own) + len(others) // 10
+
+
+@kernel
 def next_merge(kept: Survey, clusters: Clusters, position: int) -> tuple[int, int]:
-    """Two clusters with no valley between them, or -1 twice."""
-    centers = clusters.centers
+    """Two clusters with neither a valley nor a boundary between them, or -1 twice."""
+    centers, radii, variances = clusters.centers, clusters.radii, clusters.variances
     for b in range(len(centers)):
         for a in range(b):
-            gap = math.sqrt(squared_distance(centers, a, centers, b))
-            if gap > clusters.radii[a] + clusters.radii[b]:
+            gap = gap_between(clusters, a, b)
+            if gap > radii[a] + radii[b]:
                 continue
             span = min(span_of(kept, a), span_of(kept, b))
             rows_a, rows_b = rows_within(kept, a, span), rows_within(kept, b, span)
-            if min(len(rows_a), len(rows_b)) >= _FEWEST_TO_COMPARE:
-                deepest, halfway = valley_between(centers[a], rows_a, centers[b], rows_b)
-                proven = position - max(clusters.born[a], clusters.born[b]) > PROVING_ROWS
-                is_passing = proven and separation(clusters, a, b) < _PASSING_SEPARATION
-                if halfway < _PASSING_DEPTH if is_passing else deepest < _MERGE_DEPTH:
-                    return a, b
+            if min(len(rows_a), len(rows_b)) < _FEWEST_TO_COMPARE:
+                continue
+            deepest, halfway = valley_between(centers[a], rows_a, centers[b], rows_b)
+            proven = position - max(clusters.born[a], clusters.born[b]) > PROVING_ROWS
+            overlap = (
+                separation(gap, centers.shape[1], variances[a], variances[b]) < _PASSING_SEPARATION
+            )
+            if (
+                (halfway < _PASSING_DEPTH if proven and overlap else deepest < MERGE_DEPTH)
+                and not _is_island(centers[a : a + 1], radii[a], rows_a, rows_b)
+                and not _is_island(centers[b : b + 1], radii[b], rows_b, rows_a)
+            ):
+                return a, b
     return -1, -1
 
 
@@ -68,7 +86,7 @@ def next_split(
         is_suspect = every or has_spread(clusters, cluster, resolution, row_weight)
         if is_suspect and len(rows) >= _FEWEST_TO_SPLIT:
             depth, sides = valley_within(rows, centers[cluster : cluster + 1])
-            if depth > _SPLIT_DEPTH:
+            if depth > SPLIT_DEPTH:
                 return cluster, sides
     return -1, np.empty(0)
 
@@ -95,7 +113,7 @@ def core_of_lump(rows: Floats, patience: int, offset: int, resolution: float) ->
         if probe >= patience and not evidence:
             break
         start = (offset + probe * 7919) % len(rows)
-        center, boundary = isolate(rows, rows[start : start + 1])
+        center, boundary = isolate(rows, rows[start : start + 1], len(rows) - 1)
         inside, shell = boundary.inside, boundary.shell
         if boundary.distance and most < inside < len(rows):
             core, radius, most = center, radius_for(boundary), inside
@@ -114,26 +132,23 @@ def _is_background(
 ) -> bool:
     """Whether a group is just noise.
 
-    It is if it is a minority as wide as the data, around a tight cluster; or if it is a few rows
-    that are scattered widely, both for a cluster and for how far out they lie.
+    It is if it is as wide as the data, around a tight cluster, and such groups are a minority. Or
+    if it is a few rows that are scattered widely, both for a cluster and for how far out they lie.
     """
-    centers = MicroClusters(np.zeros(center.shape), np.zeros(1), np.zeros(1))
-    surrounds, nearest, scatter = False, np.inf, 0.0
+    surrounds, nearest, scatter, total, as_wide = False, np.inf, 0.0, 0.0, 0
     for cluster in range(len(clusters.ids)):
-        weight, gap = (
-            clusters.weights[cluster],
-            squared_distance(center, 0, clusters.centers, cluster),
-        )
-        if weight > 0:
-            absorb(centers, 0, clusters.centers, cluster, weight, 0.0)
         if 4 * clusters.variances[cluster] < variance:
+            gap = squared_distance(center, 0, clusters.centers, cluster)
             surrounds, nearest = surrounds or gap < 3 * variance, min(nearest, gap)
-        scatter += weight * clusters.variances[cluster]
-    if 50 * n_rows < len(kept.rows) and variance > max(
-        25 * scatter / centers.weights[0], nearest / 400
-    ):
+        if 2 * clusters.variances[cluster] > variance:
+            as_wide += kept.starts[cluster + 1] - kept.starts[cluster]
+        scatter += clusters.weights[cluster] * clusters.variances[cluster]
+        total += clusters.weights[cluster]
+    if 50 * n_rows < len(kept.rows) and variance > max(25 * scatter / total, nearest / 400):
         return True
-    return surrounds and 2 * n_rows <= len(kept.rows) and variance > centers.variances[0] / 2
+    if not surrounds or 2 * max(n_rows, as_wide) > len(kept.rows):
+        return False
+    return variance > (summarise(clusters.centers, clusters.weights)[1] + scatter / total) / 2
 
 
 @kernel
@@ -159,32 +174,33 @@ def stands_apart(kept: Survey, clusters: Clusters, group: Clusters, resolution: 
             around[i, j] = unclaimed[places[i], j]
     for cluster in range(len(clusters.ids)):
         gap = math.sqrt(squared_distance(center, 0, clusters.centers, cluster))
-        if too_close(gap, variance, clusters.variances[cluster], resolution):
+        if too_close(gap, center.shape[1], variance, clusters.variances[cluster], resolution):
             return False
         if gap < clusters.radii[cluster] + reach:
             theirs = rows_within(kept, cluster, len(kept.rows))
             deepest, _ = valley_between(center[0], around, clusters.centers[cluster], theirs)
-            if deepest < _BIRTH_DEPTH and len(theirs) >= len(around):
+            if deepest < BIRTH_DEPTH and len(theirs) >= len(around):
                 return False
     return True
 
 
 @kernel
 def next_group(
-    kept: Survey, clusters: Clusters, seeds: Floats, first: int
+    kept: Survey, clusters: Clusters, rows: Floats, seeds: Floats, first: int
 ) -> tuple[int, Ints, float]:
-    """From `first` on, a seed near which unclaimed rows form a group, their places and radius.
+    """From `first` on, a seed near which these rows form a group, their places and radius.
 
     The seed is -1 if there is none.
     """
-    rows = kept.rows[kept.starts[-2] :]
-    for seed in range(first, len(seeds) if len(rows) else 0):
+    most = len(rows)
+    for seed in range(first, len(seeds)):
         start, _ = nearest_center(seeds, seed, rows, len(rows))
-        center, boundary = isolate(rows, rows[start : start + 1])
+        center, boundary = isolate(rows, rows[start : start + 1], most)
         if boundary.inside:
             places, variance = _within(rows, center, boundary.distance), 0.0
             for place in places:
                 variance += squared_distance(rows, place, center, 0) / len(places)
             if not _is_background(kept, clusters, center, variance, len(places)):
                 return seed, places, radius_for(boundary)
+            most = len(rows) - 1  # All rows together are just noise, from whichever seed.
     return -1, np.empty(0, dtype=np.int64), 0.0

@@ -17,7 +17,11 @@ PROVING_ROWS = 3_000
 
 # Centres closer than this many RMS radii are one cluster, whatever the density between them.
 _CLOSEST = 0.7
+# With this many features that is 4.2 standard deviations, about where a valley appears.
+_FEATURES_ALONG_A_GAP = 36
 _LEAST_GROWTH = 0.05
+# A new cluster reaches this many times as far as its farthest row.
+_FIRST_RADIUS = 1.3
 # The widest clusters are those that hold this share of the weight. Detail is finer than this many
 # of their RMS radii, and than this share of the spacing of this many points.
 _WIDEST_SHARE = 0.02
@@ -49,9 +53,9 @@ class Clusters(NamedTuple):
     @classmethod
     def of_rows(cls, rows: Floats, weights: Floats, position: int) -> "Clusters":
         """One cluster, as yet with no id, that just holds these rows."""
-        center, radius, variance, weight = _summarise(rows, weights)
-        ints = np.array([[-1], [position], [position]])
-        return cls(center, *np.array([[radius], [variance], [weight], [0.0], [weight]]), *ints)
+        center, variance, weight, farthest = summarise(rows, weights)
+        floats = np.array([_FIRST_RADIUS * farthest, variance, weight, 0.0, weight])
+        return cls(center, *floats[:, None], *np.array([-1, position, position])[:, None])
 
     def without(self, indices: int | Ints) -> "Clusters":
         kept = np.ones(len(self.ids), dtype=np.bool_)
@@ -63,39 +67,55 @@ class Clusters(NamedTuple):
 
 
 @kernel
-def _summarise(rows: Floats, weights: Floats) -> tuple[Floats, float, float, float]:
+def summarise(rows: Floats, weights: Floats) -> tuple[Floats, float, float, float]:
+    """The centre as one row, the variance, the weight, and the distance to the farthest row."""
     whole = MicroClusters(np.zeros((1, rows.shape[1])), np.zeros(1), np.zeros(1))
     for row in range(len(rows)):
-        absorb(whole, 0, rows, row, weights[row], 0.0)
+        if weights[row] > 0:
+            absorb(whole, 0, rows, row, weights[row], 0.0)
     farthest = 0.0
     for row in range(len(rows)):
         farthest = max(farthest, squared_distance(rows, row, whole.centers, 0))
-    return whole.centers, 1.3 * math.sqrt(farthest), whole.variances[0], whole.weights[0]
+    return whole.centers, whole.variances[0], whole.weights[0], math.sqrt(farthest)
 
 
 @inner_kernel
-def too_close(gap: float, variance: float, other_variance: float, resolution: float) -> bool:
+def _telling(gap: float, n_features: int) -> float:
+    """A gap as it compares with RMS radii, which many features widen without filling the gap."""
+    return gap * math.sqrt(max(n_features / _FEATURES_ALONG_A_GAP, 1.0))
+
+
+@inner_kernel
+def too_close(
+    gap: float, n_features: int, variance: float, other_variance: float, resolution: float
+) -> bool:
     """Whether two groups whose centres are `gap` apart can only be one cluster."""
-    return gap <= max(_CLOSEST * math.sqrt(min(variance, other_variance)), resolution)
+    least = max(_CLOSEST * math.sqrt(min(variance, other_variance)), resolution)
+    return _telling(gap, n_features) <= least
+
+
+@inner_kernel
+def gap_between(clusters: Clusters, a: int, b: int) -> float:
+    return math.sqrt(squared_distance(clusters.centers, a, clusters.centers, b))
 
 
 @inner_kernel
 def close_pair(clusters: Clusters, resolution: float) -> tuple[int, int]:
     """Two clusters that are too close to be two, or -1 twice."""
-    centers, variances = clusters.centers, clusters.variances
-    for b in range(len(centers)):
+    variances, n_features = clusters.variances, clusters.centers.shape[1]
+    for b in range(len(variances)):
         for a in range(b):
-            gap = math.sqrt(squared_distance(centers, a, centers, b))
-            if too_close(gap, variances[a], variances[b], resolution):
+            if too_close(
+                gap_between(clusters, a, b), n_features, variances[a], variances[b], resolution
+            ):
                 return a, b
     return -1, -1
 
 
 @inner_kernel
-def separation(clusters: Clusters, a: int, b: int) -> float:
+def separation(gap: float, n_features: int, variance: float, other_variance: float) -> float:
     """The distance between two centres over the sum of the two RMS radii."""
-    gap = math.sqrt(squared_distance(clusters.centers, a, clusters.centers, b))
-    return gap / (math.sqrt(clusters.variances[a]) + math.sqrt(clusters.variances[b]))
+    return _telling(gap, n_features) / (math.sqrt(variance) + math.sqrt(other_variance))
 
 
 @inner_kernel
@@ -122,7 +142,7 @@ def mark_reviewed(clusters: Clusters, resolution: float, row_weight: float) -> N
 def pool_pair(clusters: Clusters, heir: int, other: int) -> None:
     """Make one cluster stand for two, with a sphere that holds both of theirs."""
     centers, weights, radii = clusters.centers, clusters.weights, clusters.radii
-    gap = math.sqrt(squared_distance(centers, heir, centers, other))
+    gap = gap_between(clusters, heir, other)
     share = weights[other] / (weights[heir] + weights[other]) if weights[other] else 0.0
     radii[heir] = max(radii[heir] + share * gap, radii[other] + (1 - share) * gap)
     clusters.last_seen[heir] = max(clusters.last_seen[heir], clusters.last_seen[other])
@@ -139,19 +159,16 @@ def finest_detail(clusters: Clusters, born_before: int) -> tuple[float, float]:
     below the spacing of a thousand points that fill the data's extent, which is returned too.
     """
     variances, weights = clusters.variances, clusters.weights
-    n_features = clusters.centers.shape[1]
-    whole = MicroClusters(np.zeros((1, n_features)), np.zeros(1), np.zeros(1))
+    _, between, total, _ = summarise(clusters.centers, weights)
+    widest, within = 0.0, 0.0
     for cluster in range(len(weights)):
-        if weights[cluster] > 0:
-            absorb(whole, 0, clusters.centers, cluster, weights[cluster], variances[cluster])
-    widest = 0.0
-    for variance in variances:
-        as_wide = 0.0
+        variance, as_wide = variances[cluster], 0.0
+        within += variance * weights[cluster] / total if total else 0.0
         for other in range(len(weights)):
             is_old = clusters.born[other] < born_before
             as_wide += weights[other] * (is_old and variances[other] >= variance)
-        if as_wide > _WIDEST_SHARE * whole.weights[0]:
+        if as_wide > _WIDEST_SHARE * total:
             widest = max(widest, variance)
-    extent = math.sqrt(whole.variances[0])
-    spacing = extent * _DENSEST_PACKING ** (-1 / n_features)
+    extent = math.sqrt(between + within)
+    spacing = extent * _DENSEST_PACKING ** (-1 / clusters.centers.shape[1])
     return min(_WIDEST_RADII * math.sqrt(widest), _SPACING_SHARE * spacing), extent

@@ -27,7 +27,7 @@ class Evidence:
     ) -> None:
         self.tracker, self.position = tracker, position
         self.is_early = is_early
-        self.patience = _EARLY_PATIENCE if self.is_early else _PATIENCE
+        self.patience = (_EARLY_PATIENCE if self.is_early else _PATIENCE) * tracker.crowding
         sample = tracker.sample
         self.sample = sample if whole_horizon and sample and sample.n_seen > KEPT_ROWS else None
         self._n_rows = min(n_rows, len(tracker.recent))
@@ -44,6 +44,10 @@ class Evidence:
             self._survey = survey(*source, self.tracker.clusters)
         return self._survey
 
+    @property
+    def unclaimed(self) -> Floats:
+        return self.kept.rows[self.kept.starts[-2] :]
+
     def outdate(self) -> None:
         self._survey = None
 
@@ -56,7 +60,7 @@ class Evidence:
         """The cluster that these kept rows would make."""
         kept, weights = self.kept, self.kept.weights[places]
         if self.sample is None:
-            weights *= fading(self.tracker.horizon, 1) ** kept.ages[places]
+            weights *= fading(self.tracker.memory, 1) ** kept.ages[places]
         else:
             weights *= min(self.sample.n_seen, self.sample.span) / KEPT_ROWS
         group = Clusters.of_rows(kept.rows[places], weights, self.position)

@@ -37,7 +37,8 @@ class ATPC(Clusterer):
     moves the clusters to the others. A review on the latest rows founds, splits, merges and ends
     clusters, and records that in `events`.
 
-    Memory is `max_micro_clusters` centres and 2,000 rows, or 4,000 with a horizon above 2,000.
+    Memory is `max_micro_clusters` centres and 2,000 rows for every 50 clusters, and a sample of
+    2,000 more with a horizon above 2,000.
 
     Li Zhijie, Liao Xuhong, Liu Jiwang and Jiang Hua (2021) give the two phases. Their literal
     rule is `ATPC(threshold=T, n_clusters=k, horizon=None, noise_cut=0.45, batch_size=1)`.
@@ -92,8 +93,8 @@ class ATPC(Clusterer):
         self._schedule = Schedule()
 
     def update(self, X: Floats, w: Floats) -> None:
-        watch = self._schedule.watch(self.n_rows - len(X))
-        _, alarm = self._tracker.advance(X, w, len(X), self.threshold, watch)
+        position, watch = self.n_rows - len(X), self._schedule.watch
+        _, alarm = self._tracker.advance(X, w, position, len(X), self.threshold, watch)
         is_due = alarm != CALM or self.n_rows >= self._schedule.due
         if is_due:
             self._review(alarm)
@@ -108,7 +109,7 @@ class ATPC(Clusterer):
         while len(X):
             until_due = max(math.ceil((schedule.due - self.n_rows) / size), 1) * size
             n_rows, alarm = self._tracker.advance(
-                X[:until_due], w, size, self.threshold, schedule.watch(self.n_rows)
+                X[:until_due], w, self.n_rows, size, self.threshold, schedule.watch
             )
             self.n_rows += n_rows
             X, w = X[n_rows:], w[n_rows:]
@@ -119,12 +120,12 @@ class ATPC(Clusterer):
         thorough = alarm == UPHEAVAL or self.n_rows >= self._schedule.due
         review = Review(self._tracker, self.n_rows, thorough, self._schedule.is_early)
         if thorough and self._tracker.per_cluster:
-            review.thoroughly()
+            review.thoroughly(has_time=self._schedule.has_savings(self.n_rows))
         elif alarm == FLOOD:
             review.after_flood()
         elif alarm == DRIFT:
             review.after_drift()
-        self._schedule.reviewed(self.n_rows, len(review.events), thorough)
+        self._schedule.reviewed(self.n_rows, len(review.events), thorough, self._tracker.crowding)
         self._report_found(review)
 
     def _report_found(self, review: Review) -> None:

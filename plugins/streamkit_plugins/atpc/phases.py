@@ -6,7 +6,14 @@ import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
 from streamkit.blocks.micro import MicroClusters
-from streamkit_plugins.atpc.clusters import STRAY, Clusters, close_pair, has_spread, separation
+from streamkit_plugins.atpc.clusters import (
+    STRAY,
+    Clusters,
+    gap_between,
+    has_spread,
+    separation,
+    too_close,
+)
 from streamkit_plugins.atpc.offline import regroup
 from streamkit_plugins.atpc.online import MOST_STRAYS, join_owned, join_strays
 
@@ -25,13 +32,16 @@ _NOISE_PEAK = 5
 _DWINDLED = 0.05
 # The two halves of one round cluster have about this separation.
 _HALVES = 0.75
+# Clusters take turns to be compared with all others, so that the work stays linear in their number.
+_COMPARED_PER_BATCH = 16
 
 
 class Settings(NamedTuple):
     """What holds from one review to the next.
 
     `threshold` is 0 where it follows the data. `quota`, the micro-clusters that a cluster may own,
-    is 0 where no clusters are followed.
+    is 0 where no clusters are followed. Alarms count from the position `watch_from` on. From
+    `recheck_from` on, two clusters that look like halves of one raise an alarm too.
     """
 
     batch_size: int
@@ -40,19 +50,27 @@ class Settings(NamedTuple):
     quota: int
     resolution: float
     noise_share: float
+    watch_from: int
+    recheck_from: int
 
 
 @inner_kernel
-def _alarm_of(clusters: Clusters, resolution: float, row_weight: float, recheck: bool) -> int:
-    alarm = DRIFT if close_pair(clusters, resolution)[0] >= 0 else CALM
-    for cluster in range(len(clusters.ids)):
+def _alarm_of(clusters: Clusters, settings: Settings, position: int, row_weight: float) -> int:
+    alarm, variances, resolution = CALM, clusters.variances, settings.resolution
+    for cluster in range(len(variances)):
         if clusters.weights[cluster] < _DWINDLED * clusters.reviewed_weights[cluster]:
             return UPHEAVAL
-        for other in range(cluster if recheck else 0):
-            if separation(clusters, cluster, other) < _HALVES:
-                return UPHEAVAL
         if has_spread(clusters, cluster, resolution, row_weight):
             alarm = DRIFT
+    n_features, n_turns = clusters.centers.shape[1], len(variances) // _COMPARED_PER_BATCH + 1
+    for b in range(position // settings.batch_size % n_turns, len(variances), n_turns):
+        for a in range(b):
+            gap = gap_between(clusters, a, b)
+            are_halves = separation(gap, n_features, variances[a], variances[b]) < _HALVES
+            if are_halves and position >= settings.recheck_from:
+                return UPHEAVAL
+            if too_close(gap, n_features, variances[a], variances[b], resolution):
+                alarm = DRIFT
     return alarm
 
 
@@ -83,14 +101,12 @@ def advance(
     settings: Settings,
     X: Floats,
     w: Floats,
+    position: int,
     stray_vigilance: float,
     surplus: float,
-    watch_from: int,
-    recheck_from: int,
 ) -> tuple[int, int, float, float, float]:
-    """Absorb batches until X ends or, from `watch_from` rows on, the clusters seem to change.
+    """Absorb batches, which follow `position` rows, until X ends or the clusters seem to change.
 
-    From `recheck_from` rows on, two clusters that look like halves of one raise an alarm too.
     `surplus` counts the refused rows beyond the usual noise. Returns the rows absorbed, the alarm,
     the new vigilance and surplus, and the weight of one row.
     """
@@ -120,10 +136,10 @@ def advance(
         )
         if settings.quota:
             regroup(micro, owners, clusters, settings.quota, row_weight)
-            if stop < watch_from:
+            if position + stop < settings.watch_from:
                 alarm = FLOOD if surplus >= _FLOOD_ROWS else CALM
             elif surplus >= _FLOOD_ROWS or _has_heavy_stray(micro.weights, owners, row_weight):
                 alarm = UPHEAVAL
             else:
-                alarm = _alarm_of(clusters, settings.resolution, row_weight, stop >= recheck_from)
+                alarm = _alarm_of(clusters, settings, position + stop, row_weight)
     return stop, alarm, stray_vigilance, surplus, row_weight

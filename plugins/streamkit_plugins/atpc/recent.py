@@ -31,15 +31,24 @@ class RecentRows(State):
             self.weights[place : place + count] = w[start : start + count]
             start, self.n_seen = start + count, self.n_seen + count
 
+    def grow(self, capacity: int) -> None:
+        """Have room for at least this many rows."""
+        if capacity > len(self.rows):
+            oldest_first = self._newest_first()[::-1]
+            rows, weights = self.rows[oldest_first], self.weights[oldest_first]
+            RecentRows.__init__(self, capacity, rows.shape[1])
+            self.add(rows, weights)
+
+    def _newest_first(self) -> Ints:
+        return (self.n_seen - 1 - np.arange(len(self))) % len(self.rows)
+
     def merge(self, other: "RecentRows") -> None:
         """Take the rows of both by turns, as if the two streams had run side by side."""
         ages = np.concatenate([np.arange(len(self)), np.arange(len(other))])
-        places = [
-            (part.n_seen - 1 - np.arange(len(part))) % len(part.rows) for part in (self, other)
-        ]
+        ours, theirs = self._newest_first(), other._newest_first()
         oldest_first = np.argsort(-ages, kind="stable")
-        rows = np.concatenate([self.rows[places[0]], other.rows[places[1]]])
-        weights = np.concatenate([self.weights[places[0]], other.weights[places[1]]])
+        rows = np.concatenate([self.rows[ours], other.rows[theirs]])
+        weights = np.concatenate([self.weights[ours], other.weights[theirs]])
         self.n_seen = 0
         self.add(rows[oldest_first], weights[oldest_first])
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamkit import EventKind
-from streamkit_plugins.atpc import changes
+from streamkit_plugins.atpc import changes, splits
 from streamkit_plugins.atpc.births import found_clusters
 from streamkit_plugins.atpc.boundary import fit_radii
 from streamkit_plugins.atpc.clusters import (
@@ -16,7 +16,6 @@ from streamkit_plugins.atpc.clusters import (
     finest_detail,
     mark_reviewed,
     pool_pair,
-    too_close,
 )
 from streamkit_plugins.atpc.evidence import Evidence
 from streamkit_plugins.atpc.tracker import HORIZONS_KEPT, KEPT_ROWS, Tracker
@@ -24,9 +23,10 @@ from streamkit_plugins.atpc.tracker import HORIZONS_KEPT, KEPT_ROWS, Tracker
 # The resolution rises at once. It falls slowly, or a burst of one cluster's rows would break that
 # cluster up, and faster once the data as a whole has shrunk below it.
 _SLOW_DECAY, _FAST_DECAY = 0.98, 0.8
-_LUMP_ROWS_PER_PROBE = 256
 # A cluster born within this many radii of another has split from it.
 _PARENT_REACH = 1.25
+# A cluster that grows by this factor has claimed rows that the other tests must see as its own.
+_LEAP = 1.5
 
 
 class Review:
@@ -35,7 +35,7 @@ class Review:
     def __init__(self, tracker: Tracker, position: int, thorough: bool, is_early: bool) -> None:
         self.events: list[tuple[EventKind, Iterable[int], Iterable[int]]] = []
         self._tracker, self._position = tracker, position
-        self._n_rows = KEPT_ROWS if thorough else KEPT_ROWS // 2
+        self._n_rows = (KEPT_ROWS if thorough else KEPT_ROWS // 2) * tracker.crowding
         self._evidence = Evidence(tracker, position, self._n_rows, is_early, whole_horizon=True)
         self._first_foreign_id = math.inf
         self._at_start = tracker.clusters
@@ -44,29 +44,34 @@ class Review:
         """Only let clusters grow, and found new ones."""
         self._adapt_resolution()
         self._fit_radii()
-        self._found_clusters()
+        self._found_clusters(deeply=False)
 
     def after_drift(self) -> None:
         """Only unite clusters that have met, and split those that have spread."""
         self._unite_close_pairs()
         self._unite_without_valley()
-        self._split_clusters(every=False)
+        self._split(splits.halves(self._evidence, every=False))
         mark_reviewed(self._clusters, self._tracker.resolution, self._tracker.row_weight)
 
-    def thoroughly(self) -> None:
+    def thoroughly(self, has_time: bool = True) -> None:
         """Look for every kind of change."""
         evidence = self._evidence
         self._adapt_resolution()
         self._unite_close_pairs()
         self._fit_radii()
         self._unite_without_valley()
-        self._dissolve_lumps()
-        has_split = self._split_clusters(every=True)
+        self._replace(splits.cores_of_lumps(evidence))
+        has_split = self._split(splits.halves(evidence, every=True))
         while has_split and evidence.is_early:
-            has_split = self._split_clusters(every=False)
+            has_split = self._split(splits.halves(evidence, every=False))
+        # The costliest tests wait for a review in which the others have found nothing.
+        deeply = evidence.is_early or (has_time and not self.events)
+        has_split = deeply and self._split(splits.groups_within(evidence))
+        while has_split and evidence.is_early:
+            has_split = self._split(splits.groups_within(evidence))
         while (cluster := changes.next_background(evidence.kept, self._clusters)) >= 0:
             self._end(cluster)
-        self._found_clusters()
+        self._found_clusters(deeply)
         self._end_unseen()
         mark_reviewed(self._clusters, self._tracker.resolution, self._tracker.row_weight)
 
@@ -90,7 +95,10 @@ class Review:
         tracker.resolution = max(finest, decay * tracker.resolution)
 
     def _fit_radii(self) -> None:
+        before = self._clusters.radii.copy()
         fit_radii(self._evidence.kept, self._clusters, self._position, self._tracker.resolution)
+        if (self._clusters.radii > _LEAP * before).any():
+            self._evidence.outdate()
 
     def _end(self, cluster: int) -> None:
         self.events.append(("death", [self._clusters.ids[cluster]], []))
@@ -99,7 +107,7 @@ class Review:
 
     def _end_unseen(self) -> None:
         clusters, recent = self._clusters, self._tracker.recent
-        patience = HORIZONS_KEPT * (self._tracker.horizon or math.inf) - len(recent)
+        patience = HORIZONS_KEPT * (self._tracker.memory or math.inf) - len(recent)
         oldest = self._position - max(patience, 0)
         states = zip(clusters.last_seen.tolist(), clusters.weights.tolist(), strict=True)
         for cluster, (last_seen, weight) in reversed(list(enumerate(states))):
@@ -125,7 +133,7 @@ class Review:
         self._tracker.remove(other, heir)
         self._evidence.outdate()
 
-    def _replace(self, parts: dict[int, list[Clusters]]) -> None:
+    def _replace(self, parts: splits.Parts) -> None:
         """Put parts in the place of each of these clusters. The first part keeps its id."""
         clusters = self._clusters
         for cluster in sorted(parts, reverse=True):
@@ -136,52 +144,32 @@ class Review:
                 self._tracker.add(part)
             self._evidence.outdate()
 
-    def _dissolve_lumps(self) -> None:
-        """Shrink each lump to one of its groups. The others are then unclaimed, and get born."""
-        evidence, clusters, cores = self._evidence, self._clusters, {}
-        turn = self._position // PROVING_ROWS % max(len(clusters.ids), 1)
-        for cluster, born in enumerate(clusters.born.tolist()):
-            if evidence.is_early or self._position - born <= PROVING_ROWS or cluster == turn:
-                start, stop = evidence.kept.starts[cluster : cluster + 2].tolist()
-                rows = evidence.kept.rows[start:stop][: _LUMP_ROWS_PER_PROBE * evidence.patience]
-                places, radius = evidence.core(rows, clusters.radii[cluster])
-                if len(places):
-                    cores[cluster] = [core := evidence.group(start + places, radius)]
-                    core.weights[0] = clusters.weights[cluster] * len(places) / len(rows)
-        self._replace(cores)
+    def _split(self, parts: splits.Parts) -> bool:
+        """Replace clusters by as many of their parts as there is room for; say whether any."""
+        room, made = self._tracker.max_clusters - len(self._clusters.ids), {}
+        for cluster, (heir, *others) in parts.items():
+            if children := others[:room]:
+                room -= len(children)
+                ids, parent = (
+                    self._tracker.identities.fresh(len(children)),
+                    self._clusters.ids[cluster],
+                )
+                for child, name in zip(children, ids, strict=True):
+                    child.ids[0] = name
+                made[cluster] = [heir, *children]
+                self.events.append(("split", [parent], [parent, *ids]))
+        self._replace(made)
+        return bool(made)
 
-    def _split_clusters(self, every: bool) -> bool:
-        """Halve each cluster that has a valley, and say whether there was one."""
-        tracker, kept, clusters, cluster = self._tracker, self._evidence.kept, self._clusters, -1
-        halves: dict[int, list[Clusters]] = {}
-        while len(clusters.ids) + len(halves) < tracker.max_clusters:
-            cluster, sides = changes.next_split(
-                kept, clusters, cluster + 1, every, tracker.resolution, tracker.row_weight
-            )
-            if cluster < 0:
-                break
-            places = (kept.starts[cluster] + side.nonzero()[0] for side in (sides < 0, sides >= 0))
-            light, heavy = sorted(map(self._evidence.group, places), key=lambda c: c.weights[0])
-            gap = math.dist(heavy.centers[0], light.centers[0])
-            if not too_close(gap, heavy.variances[0], light.variances[0], tracker.resolution):
-                factor = clusters.weights[cluster] / (heavy.weights[0] + light.weights[0])
-                heavy.weights[0] *= factor
-                light.weights[0] *= factor
-                light.ids[:] = tracker.identities.fresh(1)
-                halves[cluster], parent = [heavy, light], clusters.ids[cluster]
-                self.events.append(("split", [parent], [parent, light.ids[0]]))
-        self._replace(halves)
-        return bool(halves)
-
-    def _found_clusters(self) -> None:
+    def _found_clusters(self, deeply: bool) -> None:
         tracker, recent = self._tracker, self._evidence
         if recent.sample is not None:
             # What is new shows in the recent rows, and what was missed in the sample.
-            self._announce(found_clusters(self._evidence))
+            self._announce(found_clusters(self._evidence, deeply))
             recent = Evidence(
                 tracker, self._position, self._n_rows, recent.is_early, whole_horizon=False
             )
-        self._announce(found_clusters(recent))
+        self._announce(found_clusters(recent, deeply))
         starts = recent.kept.starts
         tracker.noise_share, tracker.surplus = float(1 - starts[-2] / max(starts[-1], 1)), 0.0
 

@@ -28,23 +28,32 @@ class Schedule(State):
         self.last_thorough = 0
         self.paid_until = -_MOST_SAVED
 
-    def watch(self, position: int) -> tuple[int, int]:
-        """The rows until alarms count, and until clusters that pass each other are tested again."""
-        return self.earliest - position, self.last_thorough + _RECHECK_PAUSE - position
+    @property
+    def watch(self) -> tuple[int, int]:
+        """From where alarms count, and from where passing clusters are tested again."""
+        return self.earliest, self.last_thorough + _RECHECK_PAUSE
 
-    def reviewed(self, position: int, n_changes: int, thorough: bool) -> None:
+    def has_savings(self, position: int) -> bool:
+        """Whether the stream has been calm enough to pay for the costliest tests."""
+        return position - self.paid_until >= _MOST_SAVED - 5 * _PRICE
+
+    def reviewed(self, position: int, n_changes: int, thorough: bool, crowding: int) -> None:
+        """Plan the next review. In a crowd, each cluster gets its rows more slowly."""
         if thorough:
             self.last_thorough = position
-        self.is_early &= position < (_EARLY_ROWS if n_changes else _SETTLED_ROWS)
+        self.is_early &= position < (_EARLY_ROWS if n_changes else _SETTLED_ROWS) * crowding
         if self.is_early:
-            next_thousand = position + _EARLY_PAUSE - position % _EARLY_PAUSE
-            soon = math.ceil(1.125 * position) if position < _EARLY_PAUSE else next_thousand
-            self.due = min(soon, next_thousand)
-            self.earliest = min(position + _SHORTEST_PAUSE, self.due)
+            pause = _EARLY_PAUSE * crowding // (2 if n_changes else 1)
+            self.due = position + pause - position % pause
+            if position < _EARLY_PAUSE:
+                self.due = min(math.ceil(1.125 * position), self.due)
+            self.earliest = min(position + _SHORTEST_PAUSE * crowding**2, self.due)
             return
-        owed = max(self.paid_until - position, -_MOST_SAVED) + _PRICE * (1 + n_changes)
-        self.paid_until = position + min(owed, _MOST_OWED)
+        # A review compares more rows with more clusters.
+        price = _PRICE * (crowding**2 + n_changes)
+        owed = max(self.paid_until - position, -_MOST_SAVED) + price
+        self.paid_until = position + min(owed, _MOST_OWED * crowding)
         self.earliest = max(position + _SHORTEST_PAUSE, self.paid_until)
         if thorough:
-            pause = _SHORT_PAUSE if n_changes else min(_LONG_PAUSE, position)
+            pause = _SHORT_PAUSE * crowding if n_changes else min(_LONG_PAUSE * crowding, position)
             self.due = max(position + pause, self.earliest)

@@ -19,6 +19,10 @@ from streamkit_plugins.atpc.recent import RecentRows
 KEPT_ROWS = 2_000
 HORIZONS_KEPT = 4
 _FEWEST_KEPT_ROWS = 100
+# The horizon and the kept rows suffice for this many clusters.
+_UNCROWDED = 50
+# The clusters together own at most as many micro-clusters as this many of them could.
+_FULL_QUOTAS = 16
 
 
 class Tracker(State):
@@ -43,12 +47,10 @@ class Tracker(State):
         self._forget_rows(n_features)
 
     def _forget_rows(self, n_features: int) -> None:
-        horizon = self.horizon or math.inf
-        capacity = min(max(HORIZONS_KEPT * horizon, _FEWEST_KEPT_ROWS), KEPT_ROWS)
-        self.recent = RecentRows(int(capacity) if self.per_cluster else 1, n_features)
+        self.recent = RecentRows(self.rows_to_keep if self.per_cluster else 1, n_features)
         # The latest rows cannot speak for a much longer memory, so that gets a sample of its own.
         self.sample: Reservoir | None = None
-        if horizon > KEPT_ROWS and self.per_cluster:
+        if (self.horizon or math.inf) > KEPT_ROWS and self.per_cluster:
             self.sample = Reservoir(KEPT_ROWS, n_features, self.horizon, self.seed)
 
     @property
@@ -56,18 +58,45 @@ class Tracker(State):
         return len(self.owners) // 2
 
     @property
+    def crowding(self) -> int:
+        """How many times its usual length the memory is, so that each cluster has enough rows."""
+        return math.ceil(len(self.clusters.ids) / _UNCROWDED) or 1
+
+    @property
+    def memory(self) -> int | None:
+        """The horizon in force."""
+        return self.horizon and self.horizon * self.crowding
+
+    @property
+    def rows_to_keep(self) -> int:
+        wanted = max(HORIZONS_KEPT * (self.horizon or KEPT_ROWS), _FEWEST_KEPT_ROWS)
+        return min(wanted, KEPT_ROWS) * self.crowding
+
+    @property
     def quota(self) -> int:
         """The micro-clusters that a cluster may own. A quarter of the slots is left for strays."""
-        fair_share = len(self.owners) * 3 // 4 // max(len(self.clusters.ids), 1)
-        return min(max(fair_share, 1), self.per_cluster)
+        owned = min(len(self.owners) * 3 // 4, _FULL_QUOTAS * self.per_cluster)
+        return min(max(owned // (len(self.clusters.ids) or 1), 1), self.per_cluster)
 
     def advance(
-        self, X: Floats, w: Floats, batch_size: int, threshold: float | None, watch: tuple[int, int]
+        self,
+        X: Floats,
+        w: Floats,
+        position: int,
+        batch_size: int,
+        threshold: float | None,
+        watch: tuple[int, int],
     ) -> tuple[int, int]:
         """Absorb batches; return how many rows, and the alarm that they raise."""
-        decay = fading(self.horizon, batch_size)
+        decay = fading(self.memory, batch_size)
         settings = Settings(
-            batch_size, decay, threshold or 0.0, self.quota, self.resolution, self.noise_share
+            batch_size,
+            decay,
+            threshold or 0.0,
+            self.quota,
+            self.resolution,
+            self.noise_share,
+            *watch,
         )
         n_rows, alarm, self.stray_vigilance, self.surplus, self.row_weight = advance(
             self.micro,
@@ -76,11 +105,12 @@ class Tracker(State):
             settings,
             X,
             w,
+            position,
             self.stray_vigilance,
             self.surplus,
-            *watch,
         )
         if self.per_cluster:
+            self.recent.grow(self.rows_to_keep)
             self.recent.add(X[:n_rows], w[:n_rows])
             if self.sample is not None:
                 self.sample.add(X[:n_rows], w[:n_rows])

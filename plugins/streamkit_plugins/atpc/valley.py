@@ -8,10 +8,15 @@ import math
 import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
-from streamkit.blocks.micro import MicroClusters, absorb
 from streamkit.blocks.nearest import squared_distance
+from streamkit_plugins.atpc.clusters import summarise
+
+SPLIT_DEPTH, BIRTH_DEPTH, MERGE_DEPTH = 3.2, 3.0, 1.0
+"""The gaps between these keep ids from flickering."""
 
 _PAIR_BINS = 12
+# However many rows show it, a dip by less than this share keeps no clusters apart.
+_SLIGHTEST_DIP = 0.1
 _AXIS_BINS = 128
 # In standard deviations. Rows beyond count in the end bins, where a tail must not make a peak.
 _AXIS_REACH = 6.0
@@ -28,7 +33,7 @@ def _depth(peak: float, valley: float) -> float:
 
 
 @inner_kernel
-def _along(rows: Floats, i: int, origin: Floats, axis: Floats) -> float:
+def along(rows: Floats, i: int, origin: Floats, axis: Floats) -> float:
     total = 0.0
     for j in range(len(axis)):
         total += (rows[i, j] - origin[j]) * axis[j]
@@ -46,7 +51,7 @@ def valley_between(a: Floats, rows_a: Floats, b: Floats, rows_b: Floats) -> tupl
     counts = np.zeros(_PAIR_BINS + 5)
     for rows in (rows_a, rows_b):
         for i in range(len(rows)):
-            place = _along(rows, i, a, axis) / length * _PAIR_BINS + 2
+            place = along(rows, i, a, axis) / length * _PAIR_BINS + 2
             if 0 <= place < _PAIR_BINS + 4:
                 counts[int(place) + 1] += 1
     for edge in range(1, len(counts)):
@@ -56,7 +61,7 @@ def valley_between(a: Floats, rows_a: Floats, b: Floats, rows_b: Floats) -> tupl
     # A hollow cluster, whose rows lie around its centre, is no reason to swallow a solid one.
     is_hollow = 10 * at_a < len(rows_a) or 10 * at_b < len(rows_b)
     peak = max(at_a, at_b) if is_hollow and 10 * lowest < max(at_a, at_b) else min(at_a, at_b)
-    return _depth(peak, lowest), _depth(peak, halfway)
+    return _depth((1 - _SLIGHTEST_DIP) * peak, lowest), _depth(peak, halfway)
 
 
 @kernel
@@ -77,7 +82,7 @@ def _principal_places(rows: Floats, center: Floats) -> Floats:
         for j in range(len(axis)):
             axis[j] /= length
         for i in range(len(rows)):
-            places[i] = _along(rows, i, origin, axis)
+            places[i] = along(rows, i, origin, axis)
         if iteration < _POWER_ITERATIONS:
             for j in range(len(axis)):
                 axis[j] = 0.0
@@ -90,13 +95,11 @@ def _principal_places(rows: Floats, center: Floats) -> Floats:
 @kernel
 def is_line(rows: Floats) -> bool:
     """Whether most of the rows' spread lies along one direction."""
-    whole = MicroClusters(np.zeros((1, rows.shape[1])), np.zeros(1), np.zeros(1))
-    for row in range(len(rows)):
-        absorb(whole, 0, rows, row, 1.0, 0.0)
+    center, variance, _, _ = summarise(rows, np.ones(len(rows)))
     along = 0.0
-    for place in _principal_places(rows, whole.centers):
+    for place in _principal_places(rows, center):
         along += place**2 / len(rows)
-    return bool(along > _LINE_SHARE * whole.variances[0])
+    return bool(along > _LINE_SHARE * variance)
 
 
 @inner_kernel
