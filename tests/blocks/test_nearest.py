@@ -27,6 +27,11 @@ def test_the_nearest_centre_is_found_in_any_unit(n_rows, n_features, n_centers, 
     assert_nearest(*(unit * rng.normal(size=(n, n_features)) for n in (n_rows, n_centers)))
 
 
+def test_rows_need_not_be_contiguous():
+    rows = np.random.default_rng(0).normal(size=(100, 6))
+    assert_nearest(rows[::2, ::2], rows[:5, :3].copy())
+
+
 @pytest.mark.parametrize("far", [1e9, 1e90])
 @pytest.mark.parametrize("place", [0, 5])
 def test_one_far_centre_does_not_blur_the_others(far, place):

@@ -65,6 +65,16 @@ def test_an_unknown_value_comes_from_a_blob_that_ended_long_ago():
     assert learner.row_of({0: 100})[1] == pytest.approx(100, abs=1.5)
 
 
+def test_gaps_are_filled_from_the_rows_learned_since_the_last_question():
+    learner = Recorder()
+    for level in (5, 70):
+        learner.learn_many([[level + step / 100, level] for step in range(100)])
+        learner.flush()
+        assert learner.row_of({0: level})[1] == level
+    learner.rescale({1: (2, 0)})
+    assert learner.row_of({0: 70})[1] == 140
+
+
 def test_one_odd_row_is_not_copied_into_a_gap():
     learner = Recorder()
     learner.learn_many([[0, 1e9], *([step, 5] for step in range(1, 10))])
@@ -133,6 +143,11 @@ def test_nulls_of_every_library_are_unknown_and_the_answer_is_in_kind(frame):
     answer = learner.predict_many(X)
     assert type(answer).__module__.split(".")[0] == type(X).__module__.split(".")[0]
     assert np.asarray(answer).tolist() == [0, 0]
+
+
+def test_a_frame_with_one_name_twice_is_refused():
+    with pytest.raises(streamkit.InputError, match="'a' 2 times"):
+        Recorder().learn_many(pd.DataFrame([[1.0, 2.0]], columns=["a", "a"]))
 
 
 def test_a_pandas_answer_keeps_the_index():
