@@ -4,17 +4,18 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from streamkit.arrays import Floats
-from streamkit.blocks.kmeans import MAX_ITERATIONS, add_center, kmeans
+from streamkit.arrays import Bools, Floats
+from streamkit.blocks.kmeans import MAX_ITERATIONS, add_center, kmeans, refine, seed_centers
 from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.remote import remote_rows
 from streamkit.contracts.learner import Learner
 from streamkit.contracts.parameters import Parameter, Range, Seed, parameters_of
-from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
+from streamkit.evaluation.adapters.streams import TableStream, is_table
 from streamkit.plots.figure import COLORS, literal, new_figure, save_figure
 from streamkit.registry import make_stream
 from streamkit.rows.feature_map import FeatureMap
@@ -26,14 +27,25 @@ _MOST_ROWS, _LEAST_ROWS, _MOST_VALUES = 20_000, 2_000, 2_000_000
 _EFFORT = 20_000_000
 # At an elbow, the cost has fallen this many times as steeply as it does afterwards.
 _BEND = 1.75
+# A dip of less than this share of the cost may be the luck of k-means.
+_LEAST_DIP = 0.01
+# A far group with less than this share of the rows is no cluster.
+_LEAST_CLUSTER = 0.0075
+# A stray has over three times the reach that is enough for 95% of the rows.
+_STRAY_REACH, _USUAL_SHARE = 3.0, 0.95
+_CELLS = 50
 
 
 @dataclasses.dataclass(frozen=True)
 class Elbow:
-    """The mean squared distance from a row to its centre for each k, and the rows behind it."""
+    """The mean squared distance from a row to its centre for each k, and the rows behind it.
+
+    Of the `n_rows` that were read, the costs leave out `n_strays`, which lie far from the others.
+    """
 
     costs: dict[int, float]
     n_rows: int
+    n_strays: int = 0
 
     @property
     def k(self) -> int | None:
@@ -46,8 +58,8 @@ class Elbow:
         if not costs.all():
             return ks[int(costs.argmin())]
         x, y = np.log(ks), np.log(costs / costs[0])
-        bend = int(np.argmin(y - x * y[-1] / x[-1]))
-        if bend in (0, len(ks) - 1):
+        dips = x * y[-1] / x[-1] - y
+        if dips[bend := int(dips.argmax())] < _LEAST_DIP:
             return None
         before = (y[bend - 1] - y[bend]) / (x[bend] - x[bend - 1])
         after = (y[bend] - y[-1]) / (x[-1] - x[bend])
@@ -106,7 +118,7 @@ class _Coreset(Learner[tuple[Floats, Floats]]):
 
 
 def elbow(
-    stream: Stream | str,
+    stream: Any,
     max_k: int = 10,
     limit: int | None = None,
     seed: int | None = 1,
@@ -114,21 +126,46 @@ def elbow(
 ) -> Elbow:
     """The cost of k-means for k = 1 to `max_k` on the first `limit` rows, in bounded memory.
 
+    The stream is text, a `Stream`, a data frame or a matrix.
     `seed` fixes the sample and k-means++, and `progress` is called with each number of rows read.
     """
     max_k, limit = _MAX_K.check(max_k, "elbow"), _LIMIT.check(limit, "elbow")
     source = make_stream(stream) if isinstance(stream, str) else stream
+    source = TableStream(source) if is_table(source) else source
     coreset = _Coreset(parameters_of(_Coreset)["seed"].check(seed, "elbow"))
     for chunk in source.chunks(coreset.batch_size, limit or source.default_limit):
         coreset.learn_many(chunk)
         progress(len(chunk))
     coreset.flush()
     points, weights = coreset.query()
-    if n_remote := int(np.count_nonzero(remote := remote_rows(points))):
-        logging.getLogger("streamkit").info(
-            "Left out %d row%s far beyond all others.", n_remote, "s" * (n_remote > 1)
-        )
-    return Elbow(_costs(points[~remote], weights[~remote], max_k, coreset.rng), coreset.n_rows)
+    strays = _strays(points, weights, coreset.rng)
+    if n_strays := round(weights[strays].sum()):
+        rows = f"{n_strays:,} far row{'s' * (n_strays > 1)}"
+        logging.getLogger("streamkit").info(f"Left out {rows}: too few in any place for a cluster.")
+    costs = _costs(points[~strays], weights[~strays], max_k, coreset.rng)
+    return Elbow(costs, coreset.n_rows, n_strays)
+
+
+def _strays(points: Floats, weights: Floats, rng: np.random.Generator) -> Bools:
+    """The few far rows whose squared distances would hide the bend, or make one of their own.
+
+    A row's reach is how far it must go to find enough rows for a cluster. It is measured through
+    small cells: some spread out, for far groups, and some at random, for the dense parts.
+    """
+    drawn = points[rng.choice(len(points), _CELLS, p=weights / weights.sum())]
+    spread = seed_centers(points, weights, _CELLS, rng)
+    centers, cells, sizes, _ = refine(points, weights, np.vstack([spread, drawn]), 1)
+    gaps = np.array([np.linalg.norm(centers - center, axis=1) for center in centers])
+    reach = _quantile(gaps, _LEAST_CLUSTER, sizes)[cells]
+    reach += np.linalg.norm(points - centers[cells], axis=1)
+    usual = _quantile(reach, _USUAL_SHARE, weights)
+    # In a short stream one row is enough for a cluster, so only `remote_rows` finds it.
+    strays: Bools = (reach > _STRAY_REACH * usual) | remote_rows(points)
+    return strays
+
+
+def _quantile(values: Floats, share: float, weights: Floats) -> Any:
+    return np.quantile(values, share, axis=-1, weights=weights, method="inverted_cdf")
 
 
 def _costs(

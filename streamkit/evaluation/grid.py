@@ -21,7 +21,7 @@ from streamkit.evaluation.schedule import Schedule
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
 from streamkit.evaluation.trials.protocol import Measures, ProtocolName
 from streamkit.parallel import JOBS
-from streamkit.registry import installed, make_measure
+from streamkit.registry import installed, make_measure, refuse_other_kinds
 
 PROTOCOL = Parameter("protocol", "prequential", choices=("prequential", "moa"))
 WINDOW = Parameter("window", None, (int, type(None)), range=Range(2, MAX_WINDOW))
@@ -68,6 +68,10 @@ class Grid:
         self.learners = [LearnerRecipe(*item) for item in named("learner", learners).items()]
         if self.n_runs == 1 and not isinstance(self.learners[0].given, str):
             self.learners = [dataclasses.replace(self.learners[0], in_place=True)]
+        self.short_names = {
+            kind: {x.name: x.given for x in some if isinstance(x.given, str) and x.given != x.name}
+            for kind, some in (("learners", self.learners), ("streams", self.streams))
+        }
         self._check_learners(measures)
         for stream in self.streams:
             stream.build(self.seeds[-1])
@@ -128,7 +132,7 @@ class Grid:
         order = itertools.product(self.streams, self.learners, self.seeds)
         ordered = [runs[stream.name, learner.name, seed] for stream, learner, seed in order]
         begun = [run for run in ordered if run.points or run.error]
-        return Result(begun, self.settings.record(), interrupted)
+        return Result(begun, self.settings.record() | {"names": self.short_names}, interrupted)
 
 
 def _named_measures(measures: Any) -> dict[str, Any]:
@@ -139,6 +143,7 @@ def _named_measures(measures: Any) -> dict[str, Any]:
         if (key := name.lower() if is_plain_name else name) in _ALWAYS_REPORTED:
             raise ParameterError(f"{name} is always reported, and cannot be asked for as a measure")
         if is_plain_name and key not in known:
+            refuse_other_kinds("measure", name)
             raise unknown("measure", name, known)
         by_name[key] = given
     return by_name
@@ -180,8 +185,8 @@ def evaluate(
         them, or a dict from names to them. For a single run, the object itself is trained.
         Otherwise each run gets a fresh clone.
     stream
-        Text such as `"rbf:dims=5"`, a path, a stream, a river dataset or any iterable of
-        `(x, y)`; or a list or dict of them.
+        Text such as `"rbf:dims=5"`, a path, a stream, a data frame, a matrix, a river dataset or
+        any iterable of `(x, y)`; or a list or dict of them.
     measures
         Text, measures or functions of `(window, clustering)`, likewise. By default CMM, purity
         and silhouette, or internal measures if there are no labels.
@@ -197,7 +202,7 @@ def evaluate(
     jobs, scheduler
         The number of local processes, or the address of a Dask scheduler.
     file_options
-        For the streams that are files, such as `label="class"`.
+        For the streams that are files, such as `label="class"`, which serves data frames too.
 
     Examples
     --------

@@ -22,6 +22,7 @@ from streamkit.evaluation.trials.detection import DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
 from streamkit.parallel import stop_requested
+from streamkit.registry import Kind
 from streamkit.rows.chunk import Chunk
 
 WINDOWS_OF_SHORT_STREAM = 5
@@ -65,8 +66,9 @@ class Pass:
 
     def __call__(self, on_rows: Callable[[int], object] = int) -> list[Run]:
         """Errors are recorded in the runs that they spoil. On Ctrl-C, `runs` holds what is done."""
+        culprit: tuple[Kind, str] = ("stream", self.stream.name)
         # With more threads, sums would round in another order, and depend on the number of jobs.
-        with _blaming(*self.runs), threadpool_limits(1):
+        with _blaming(*self.runs, culprit=culprit), threadpool_limits(1):
             self._feed(self.stream.build(self.entries[0][1]), on_rows)
         return self.runs
 
@@ -87,7 +89,8 @@ class Pass:
         finally:
             events = stream.true_events(max(run.points for run in self.runs))
             for trial in _alive(trials):
-                trial.finish()
+                with _blaming(trial.run):
+                    trial.finish()
                 trial.run.events = tuple(events)
 
     def _windows(self, stream: Stream) -> tuple[int, Chunk, Iterator[Chunk]]:
@@ -130,10 +133,10 @@ def _alive(trials: list[Trial]) -> list[Trial]:
 
 
 @contextlib.contextmanager
-def _blaming(*runs: Run) -> Iterator[None]:
+def _blaming(*runs: Run, culprit: tuple[Kind, str] | None = None) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
         for run in runs:
             if run.error is None:
-                run.fail(error)
+                run.fail(error, culprit)

@@ -15,7 +15,13 @@ from streamkit import files, registry
 from streamkit.contracts.parameters import parameters_of
 from streamkit.contracts.stream import Stream
 from streamkit.errors import ParameterError
-from streamkit.evaluation.adapters.streams import ROWS_OF_ENDLESS_DATASET, PairStream, is_pair
+from streamkit.evaluation.adapters.streams import (
+    ROWS_OF_ENDLESS_DATASET,
+    PairStream,
+    TableStream,
+    is_pair,
+    is_table,
+)
 from streamkit.evaluation.result.settings import settings_of
 from streamkit.files.sources import is_live
 
@@ -36,7 +42,7 @@ class LearnerRecipe:
 
 @dataclasses.dataclass(frozen=True)
 class StreamRecipe:
-    """Text, a `Stream`, or any iterable of `(x, y)`."""
+    """Text, a `Stream`, a table, or any iterable of `(x, y)`."""
 
     name: str
     given: Any
@@ -48,11 +54,13 @@ class StreamRecipe:
             return registry.make_stream(given, **self.file_options)
         if isinstance(given, str):  # It may name a river dataset, which is no `Stream`.
             return registry.make("stream", given, **_seed_for_text("stream", given, seed))
+        if is_table(given):
+            return TableStream(given, self.file_options.get("label"))
         if isinstance(given, Stream) and _seed_is_free(given):
             settings: dict[str, Any] = given.settings | {"seed": seed}
             return type(given)(**settings)
         if not isinstance(given, Iterable):
-            raise ParameterError(f"a stream is text or yields (x, y); got {given!r:.60}")
+            raise ParameterError(f"a stream is text, a table or (x, y) pairs; got {given!r:.60}")
         return given
 
     def build(self, seed: int) -> Stream:
@@ -123,6 +131,8 @@ def _name_of(kind: registry.Kind, thing: Any) -> str:
     """The text form, as far as an object has one."""
     if isinstance(thing, str):
         return thing
+    if is_table(thing):
+        return type(thing).__name__
     if inspect.isroutine(thing):
         return thing.__name__
     if hasattr(thing, "steps") or isinstance(thing, base.AnomalyFilter):
@@ -159,7 +169,10 @@ def named(kind: registry.Kind, given: Any) -> dict[str, Any]:
         return dict(zip(map(str, given), things, strict=True))
     by_name: dict[str, Any] = {}
     for position, thing in enumerate(things, 1):
-        if (name := _name_of(kind, thing)) in by_name:
+        name = _name_of(kind, thing)
+        if isinstance(thing, str) and kind != "measure":
+            name, thing = registry.short_name(thing)
+        if name in by_name:
             if isinstance(thing, str) or thing is by_name[name]:
                 raise ParameterError(f"the {kind} {name} is given twice")
             name = f"{name} #{position}"
@@ -168,12 +181,16 @@ def named(kind: registry.Kind, given: Any) -> dict[str, Any]:
 
 
 def stream_recipes(streams: Any, file_options: Mapping[str, Any]) -> list[StreamRecipe]:
-    """The file options go to those of the streams that are files."""
-    by_name = named("stream", streams)
-    paths = [name for name, x in by_name.items() if _is_file(x)]
-    if file_options and not paths:
-        raise ParameterError(f"{next(iter(file_options))} is for files, and no stream is one")
-    return [
-        StreamRecipe(name, given, file_options if name in paths else {})
-        for name, given in by_name.items()
+    """Each file option goes to the streams that take it."""
+    recipes = [
+        StreamRecipe(name, given, {k: v for k, v in file_options.items() if _takes(given, k)})
+        for name, given in named("stream", streams).items()
     ]
+    for option in file_options:
+        if not any(option in recipe.file_options for recipe in recipes):
+            raise ParameterError(f"{option} is for files, and no stream is one")
+    return recipes
+
+
+def _takes(stream: Any, option: str) -> bool:
+    return _is_file(stream) or (option == "label" and is_table(stream))

@@ -4,6 +4,7 @@ NAME is that of an installed plugin, an import path such as `river.cluster.DBSTR
 in a file, as in `my_file.py:MyLearner`.
 """
 
+import glob
 import importlib.util
 import inspect
 import os
@@ -16,7 +17,7 @@ from streamkit.contracts.parameters import Parameter, parameters_of
 from streamkit.errors import ParameterError, StreamkitError, unknown
 from streamkit.registry import local_files
 from streamkit.registry.crashes import in_one_line
-from streamkit.registry.loading import KINDS, Kind, load_class
+from streamkit.registry.loading import KINDS, Kind, WrongKind, load_class
 from streamkit.registry.plugins import installed, plugin_named
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ __all__ = [
     "make_stream",
     "names_file",
     "parse",
+    "refuse_other_kinds",
+    "short_name",
     "split",
 ]
 
@@ -47,6 +50,22 @@ def split(text: str) -> tuple[str, str]:
     in_file = _CLASS_IN_FILE.match(text)
     name = in_file[0] if in_file else text.partition(":")[0]
     return name.strip(), text[len(name) + 1 :].strip()
+
+
+def short_name(text: str) -> tuple[str, str]:
+    """The two sides of `SHORT=TEXT`, or else the text twice, as for a path `day=1/a.csv`."""
+    start = re.split(r"[:/\\]", text)[0]
+    if not re.match(r"[^=,]+=", start) or os.path.exists(start) or glob.glob(start):
+        return text, text
+    name, _, rest = text.partition("=")
+    return name.strip(), rest.strip()
+
+
+def refuse_other_kinds(kind: Kind, name: str) -> None:
+    """For a name that no plugin of this kind has: raise if one of another kind has it."""
+    for other in KINDS:
+        if name.lower() in installed(other):
+            raise WrongKind.given(name, other, kind)
 
 
 def find(kind: Kind, name: str) -> type[Any]:
@@ -64,7 +83,14 @@ def find(kind: Kind, name: str) -> type[Any]:
         raise ParameterError(
             f"{name!r} is not one name: give each {kind} by itself, as NAME or NAME:key=value"
         )
+    refuse_other_kinds(kind, name)
     raise unknown(kind, name, installed(kind))
+
+
+def _check_known(cls: Any, parameter: str) -> None:
+    takes_any = inspect.getfullargspec(inspect.unwrap(cls.__init__)).varkw
+    if parameter not in parameters_of(cls) and not takes_any:
+        raise unknown(f"{cls.__name__} parameter", parameter, parameters_of(cls))
 
 
 def parse(kind: Kind, text: str) -> tuple[type[Any], dict[str, Any]]:
@@ -83,6 +109,7 @@ def parse(kind: Kind, text: str) -> tuple[type[Any], dict[str, Any]]:
             raise ParameterError(
                 f"{name}: {key} is no parameter until the class gives it a type, as in `{key}: int`"
             )
+        _check_known(cls, key)
         arguments[key] = parameters_of(cls).get(key, Parameter(key, None)).parse(value)
     return cls, arguments
 
@@ -90,12 +117,10 @@ def parse(kind: Kind, text: str) -> tuple[type[Any], dict[str, Any]]:
 def make(kind: Kind, text: str, **arguments: Any) -> Any:
     """Build what the text names. Keyword arguments take precedence over those in the text."""
     cls, written = parse(kind, text)
-    arguments = written | arguments
-    for name in arguments.keys() - parameters_of(cls).keys():
-        if not inspect.getfullargspec(cls).varkw:
-            raise unknown(f"{cls.__name__} parameter", name, parameters_of(cls))
+    for name in arguments:
+        _check_known(cls, name)
     try:
-        return cls(**arguments)
+        return cls(**written | arguments)
     except StreamkitError:
         raise
     except Exception as error:

@@ -27,6 +27,15 @@ _ADVISED_BASE: dict[Kind, str] = {
 class WrongKind(ParameterError):
     """A name stands for something, but not for a class of the kind that was asked for."""
 
+    @classmethod
+    def given(cls, name: str, kind: Kind, wanted: Kind) -> "WrongKind":
+        return cls(f"{name} is a {kind}, and only a {wanted} is taken here; see `streamkit list`")
+
+
+def _is_a(kind: Kind, found: Any) -> bool:
+    bases = tuple(map(pkgutil.resolve_name, _BASES[kind]))
+    return isinstance(found, type) and issubclass(found, bases)
+
 
 def load_class(kind: Kind, module: str, attribute: str, label: str) -> type[Any]:
     """A class of the right kind from a module. Errors call it `label`."""
@@ -40,10 +49,13 @@ def load_class(kind: Kind, module: str, attribute: str, label: str) -> type[Any]
     if found is None:
         classes = (name for name, value in vars(imported).items() if isinstance(value, type))
         raise ParameterError(f"cannot load {label}: {unknown('class', attribute, classes)}")
-    bases = tuple(map(pkgutil.resolve_name, _BASES[kind]))
-    if not (isinstance(found, type) and issubclass(found, bases)):
+    if not _is_a(kind, found):
+        for other in KINDS:
+            if _is_a(other, found):
+                raise WrongKind.given(label, other, kind)
         raise WrongKind(f"{label} is no {kind}: it must subclass {_ADVISED_BASE[kind]}")
     if inspect.isabstract(found):
         lacking = ", ".join(sorted(vars(found)["__abstractmethods__"]))
-        raise WrongKind(f"{label} is not complete: it must define {lacking}")
-    return found
+        raise ParameterError(f"{label} is not complete: it must define {lacking}")
+    cls: type[Any] = found
+    return cls

@@ -8,10 +8,16 @@ from pathlib import Path
 from streamkit.registry.plugins import Plugin
 
 
+def docstring(cls: type) -> str:
+    """Empty if the author wrote none, though `dataclass` then puts the signature there."""
+    text = cls.__doc__ or ""
+    return "" if re.fullmatch(rf"{cls.__name__}\(.*\)", text) else text
+
+
 def summary(plugin: Plugin) -> str:
     """A stranger's plugin is loaded, which shows whether it works. A built-in's source is read."""
     text = _from_source(plugin) if plugin.is_built_in else None
-    return (text or plugin.load().__doc__ or "").strip().partition("\n")[0]
+    return (text or docstring(plugin.load())).strip().partition("\n")[0]
 
 
 def _from_source(plugin: Plugin) -> str | None:

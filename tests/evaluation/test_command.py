@@ -58,6 +58,10 @@ def test_outputs_are_written(tmp_path):
         ("--output a.csv --summary ./a.csv", "two outputs"),
         ("--stream data.csv --output data.csv", "also an input"),
         ("--stream d*.csv --summary data.csv", "also an input"),
+        ("--stream mine=data.csv --output data.csv", "also an input"),
+        ("--learner rbf", "rbf is a stream, and only a learner"),
+        ("--stream ari", "ari is a measure, and only a stream"),
+        ("--measure kmeans", "kmeans is a learner, and only a measure"),
         ("--learner kmaens", "did you mean 'kmeans'"),
         ("--learner gaussian --protocol moa", "for clusterers"),
     ],
@@ -77,6 +81,36 @@ def test_a_failure_is_reported_beside_the_other_results():
     assert "failed" in done.stdout
     assert "CMM" in done.stdout
     assert "RuntimeError: worn out" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "cause"),
+    [
+        ("measure", "EachRow", "must return one number; got ndarray"),
+        ("measure", "Misspelt", "no attribute 'rows'"),
+        ("stream", "Dries", "KeyError: 'dry'"),
+    ],
+)
+def test_a_broken_measure_or_stream_is_blamed_once_and_no_learner(kind, name, cause):
+    text = f"{toys.__file__}:{name}"
+    done = evaluate("--learner=kmeans", *toy("Latest"), *SMALL, f"--{kind}", text)
+    (line,) = done.stderr.splitlines()
+    assert line.startswith(f"Error: the {kind} {text} failed")
+    assert cause in line
+
+
+def test_short_names_are_shown_and_recorded_and_a_path_may_hold_their_sign(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("day=1").mkdir()
+    Path("day=1/d.csv").write_text(table_text())
+    streams = ["--stream=day=*/d.csv", "--stream=D=day=1/d.csv"]
+    record = json.loads(evaluate("--learner=k 3=kmeans:n_clusters=3", *streams, "--json").stdout)
+    named = [(run["learner"], run["stream"], run["mean"]["clusters"]) for run in record["runs"]]
+    assert named == [("k 3", "day=*/d.csv", 3), ("k 3", "D", 3)]
+    assert record["names"] == {
+        "learners": {"k 3": "kmeans:n_clusters=3"},
+        "streams": {"D": "day=1/d.csv"},
+    }
 
 
 def test_a_run_with_no_result_leaves_an_earlier_file(tmp_path):

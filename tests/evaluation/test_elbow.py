@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 
 from streamkit import Chunk, InputError, ParameterError, Stream
 from streamkit.cli import main
-from streamkit.evaluation.elbow import _Coreset, elbow
+from streamkit.evaluation.elbow import Elbow, _Coreset, elbow
 
 
 class Rows(Stream):
@@ -35,15 +35,29 @@ def test_costs_equal_scikit_learns():
     assert (curve.k, curve.n_rows) == (4, 600)
 
 
-def test_a_long_sorted_stream_keeps_its_rare_cluster_in_bounded_memory():
-    rows = np.vstack([np.full((20, 2), 500.0), blobs(200_000, 2)])
-    rows[20:] = rows[20:][rows[20:, 0].argsort()]
+def test_a_long_sorted_stream_keeps_its_small_cluster_in_bounded_memory():
+    rows = np.vstack([np.full((2_000, 2), 500.0), blobs(200_000, 2)])
+    rows[2_000:] = rows[2_000:][rows[2_000:, 0].argsort()]
     curve = elbow(Rows(rows), max_k=4)
     assert curve.costs[1] == pytest.approx(rows.var(axis=0).sum(), rel=0.03)
     assert curve.costs[3] == pytest.approx(2, rel=0.03)
     coreset = _Coreset()
     coreset.learn_many(rows)
     assert len(coreset.points) <= 40_000
+
+
+@pytest.mark.parametrize(
+    ("n_far", "spread", "k", "n_strays"), [(40, 100, 4, 40), (8, 0, 4, 8), (20, 1, 5, 0)]
+)
+def test_far_rows_count_only_where_they_make_a_cluster(n_far, spread, k, n_strays):
+    rows = blobs(2_000)
+    rows[:n_far] = np.random.default_rng(1).normal(60, spread, (n_far, 4))
+    curve = elbow(rows)
+    assert (curve.k, curve.n_strays) == (k, n_strays)
+
+
+def test_a_slight_dip_is_no_elbow():
+    assert Elbow({1: 1.0, 2: 0.99, 3: 0.98, 4: 0.98}, n_rows=100).k is None
 
 
 def test_a_huge_row_and_unknown_values_do_not_move_the_elbow():

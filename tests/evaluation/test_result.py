@@ -137,9 +137,35 @@ def test_anomalies_that_are_the_majority_are_pointed_out(n_anomalies, noted):
 
 
 @pytest.mark.parametrize(("run_length", "noted"), [(250, True), (10, False)])
-def test_windows_of_one_class_are_pointed_out(run_length, noted):
+def test_windows_of_one_class_are_pointed_out_and_earn_no_mark(run_length, noted):
     rows = Rows(blobs(500)[0], np.arange(500) // run_length)
-    assert ("compare by ARI-joined" in repr(streamkit.evaluate(Latest(), rows))) == noted
+    result = streamkit.evaluate([Latest(), Latest(2.0)], rows)
+    assert ("compare by ARI-joined" in result.to_text(width=300)) == noted
+    assert any(_marks(result)["ARI"]) == any(_marks(result)["CMM"]) == (not noted)
+    assert any(_marks(result)["ARI-joined"])
+
+
+class Collapsed(Latest):
+    def query(self):
+        return streamkit.Clustering([[0, 0], [99, 99]])
+
+
+def test_every_format_tells_of_a_single_cluster_and_of_the_method():
+    learners = {"one": Collapsed(), "three": Latest(0.1)}
+    result = streamkit.evaluate(learners, "rbf", "cmm-missed", seeds=2, **SMALL)
+    assert result.runs[0].mean["cmm-missed"] == 1
+    assert _marks(result)["CMM-missed"] == [False] * 4
+    assert "one: uses a single cluster in 8 of 8 windows" in result.to_text()
+    for text in (result.to_markdown(), result.to_latex(), result._repr_html_()):
+        assert "rbf: 500 rows, prequential, windows of 100, seeds 1 to 2." in text
+        assert "is the standard deviation over seeds" in text
+        assert "one: uses a single cluster in 8 of 8 windows" in text
+
+
+def test_a_name_cannot_open_a_markdown_heading_or_list():
+    text = streamkit.evaluate(Latest(), {"# a": "rbf", "1. b": "rbf"}, "ari", **SMALL).to_markdown()
+    assert "\n\\# a: 500 rows" in text
+    assert "\n1\\. b: 500 rows" in text
 
 
 def test_a_detector_reports_the_measures_that_are_asked_for():

@@ -1,4 +1,7 @@
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from river import cluster, compose, linear_model, preprocessing
 from river.datasets import synth
@@ -48,6 +51,19 @@ def test_any_iterable_of_pairs_is_a_stream(stream):
     assert figures(Latest(), stream) == pytest.approx(figures(Latest(), Rows(POINTS, LABELS)))
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_is_a_stream_and_a_column_its_labels(frame):
+    table = frame({"a": POINTS[:, 0], "steps": POINTS[:, 1], "kind": ["abc"[y] for y in LABELS]})
+    result = streamkit.evaluate(Latest(), table, window=100, label="kind")
+    assert result.mean == pytest.approx(figures(Latest(), Rows(POINTS, LABELS)))
+    with pytest.raises(streamkit.ParameterError, match="did you mean 'kind'"):
+        streamkit.evaluate(Latest(), table, label="kinds")
+
+
+def test_a_matrix_is_a_stream():
+    assert figures(Latest(), POINTS) == figures(Latest(), Rows(POINTS))
+
+
 def test_an_endless_river_dataset_has_a_limit_by_object_and_by_name():
     by_object = streamkit.evaluate(Latest(), synth.SEA(seed=1), "ari", limit=2_000)
     by_name = streamkit.evaluate(Latest(), "river.datasets.synth.SEA", "ari", limit=2_000)
@@ -81,8 +97,9 @@ def test_the_steps_of_a_pipeline_get_each_seed():
     [
         (linear_model.LinearRegression(), "rbf", "neither a clusterer nor an anomaly detector"),
         (Latest, "rbf", r"Latest\(\), and not as a class"),
-        (Latest(), 5, "a stream is text or yields"),
-        (Latest(), POINTS, r"must yield \(x, y\)"),
+        (Latest(), 5, "a stream is text, a table or"),
+        (Latest(), iter(POINTS), r"must yield \(x, y\)"),
+        (Latest(), pd.DataFrame({"a": [1.0], "site": ["x"]}), "'site' must be a number"),
         (Latest(), iter([]), "has no rows"),
         (Latest(), [({"a": 1}, 0), ({"a": 2}, None)], "None in some rows only"),
     ],

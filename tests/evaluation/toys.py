@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from streamkit import Chunk, Clusterer, Clustering, Detector, Scorer, Stream
+from streamkit import Chunk, Clusterer, Clustering, Detector, Measure, Scorer, Stream
 
 CENTERS = np.array([[0.0, 0.0], [10.0, 0.0], [0.0, 10.0]])
 
@@ -27,6 +27,22 @@ class Rows(Stream):
 
     def blocks(self):
         yield Chunk(self.points, self.labels, self.features)
+
+
+class Dries(Stream):
+    def blocks(self):
+        yield Chunk(*blobs(300))
+        raise KeyError("dry")
+
+
+class EachRow(Measure):
+    def __call__(self, window, clustering):
+        return window.assigned(clustering)
+
+
+class Misspelt(Measure):
+    def __call__(self, window, clustering):
+        return window.rows
 
 
 class Latest(Clusterer):

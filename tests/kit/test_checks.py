@@ -119,6 +119,9 @@ def test_the_learner_that_is_given_stays_as_it_was():
 def test_what_cannot_be_checked_is_refused():
     with pytest.raises(streamkit.ParameterError, match=r"need a streamkit\.Clusterer"):
         testing.check_quality("river.cluster.KMeans")
+    assert (
+        "rbf is a stream, and only a learner" in CliRunner().invoke(main, ["check", "rbf"]).stderr
+    )
     result = CliRunner().invoke(main, ["check", "kmeans", "--only", "unit"])
     assert result.exit_code == 2
     assert "did you mean 'units'" in result.stderr

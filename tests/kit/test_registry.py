@@ -23,6 +23,8 @@ class Mine(streamkit.Clusterer):
     def update(self, X, w): self.row = X[-1]
     def query(self): return streamkit.Clustering([self.row], self.radius)
 
+class Undocumented(Mine): pass
+
 class Unbuilt(Mine):
     def __init__(self): self.rate = 1 / 0
 
@@ -113,6 +115,7 @@ def test_other_texts_of_a_stream_are_files(folder):
         ("river.cluster.DBSTREAM:fading=1", "did you mean 'fading_factor'"),
         ("absent.Learner", "No module named 'absent'"),
         ("collections.Counter", "is no learner: it must subclass streamkit.Clusterer"),
+        ("streamkit_evaluators.ARI", "ARI is a measure, and only a learner"),
         ("my_file.py", r"as in my_file\.py:MyLearner"),
         ("absent.py:Mine", r"absent\.py: no such file"),
         ("my_file.py:Mien", "did you mean 'Mine'"),
@@ -237,3 +240,7 @@ def test_describe_gives_defaults_ranges_and_directions(folder):
     assert "a measure" in run("describe", "streamkit_evaluators.ARI").stdout
     assert "did you mean 'purity'" in run("describe", "purety").stderr
     assert "neither a learner" in run("describe", "collections.Counter").stderr
+    assert "did you mean 'radius'" in run("describe", "my_file.py:Mine:radios=2").stderr
+    assert "must define query" in run("describe", "my_file.py:Unfinished").stderr
+    assert "seed must be an integer" in run("describe", "kmeans:seed=-1").stderr
+    assert "It has no docstring." in run("describe", "my_file.py:Undocumented").stdout

@@ -11,6 +11,7 @@ from streamkit import registry
 from streamkit.contracts.parameters import Parameter, parameters_of
 from streamkit.errors import ParameterError, unknown
 from streamkit.registry.loading import WrongKind
+from streamkit.registry.summaries import docstring
 
 
 @click.command()
@@ -20,8 +21,10 @@ def command(name: str) -> None:
 
     NAME is one from `streamkit list`, an import path, or my_file.py:MyLearner.
     """
-    name, _ = registry.split(name)
+    text, (name, options) = name, registry.split(name)
     for kind, cls in _classes(name):
+        if options:
+            _check_options(kind, text)
         claims = registry.installed(kind).get(name.lower())
         origin = f" from {claims[0].distribution}" if claims else ""
         click.secho(f"{name}: a {kind}{origin} (class {cls.__name__})", bold=True)
@@ -33,8 +36,16 @@ def command(name: str) -> None:
         for parameter in parameters:
             click.echo(f"  {parameter.name}{_default(parameter)}")
             allowed = f"Allowed: {parameter.allowed}." * bool(parameter.kinds or parameter.choices)
-            if text := f"{parameter.help} {allowed}".strip():
-                click.echo(click.wrap_text(text, 100, " " * 6, " " * 6))
+            if about := f"{parameter.help} {allowed}".strip():
+                click.echo(click.wrap_text(about, 100, " " * 6, " " * 6))
+
+
+def _check_options(kind: registry.Kind, text: str) -> None:
+    """Without building the class, whose required parameters the user may be here to look up."""
+    cls, written = registry.parse(kind, text)
+    for parameter in parameters_of(cls).values():
+        if parameter.name in written:
+            parameter.check(written[parameter.name], cls.__name__)
 
 
 def _classes(name: str) -> Iterator[tuple[registry.Kind, type[Any]]]:
@@ -56,7 +67,7 @@ def _classes(name: str) -> Iterator[tuple[registry.Kind, type[Any]]]:
 
 def _idea(cls: type) -> str:
     """The docstring, up to its first section or example."""
-    text = inspect.cleandoc(cls.__doc__ or "It has no docstring.")
+    text = inspect.cleandoc(docstring(cls) or "It has no docstring.")
     return re.split(r"^(?:\w.*\n-{3,}$|>>> )", text, maxsplit=1, flags=re.MULTILINE)[0].strip()
 
 

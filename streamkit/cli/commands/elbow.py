@@ -55,7 +55,8 @@ def command(
 
 def _as_json(curve: "Elbow", stream: str) -> str:
     costs = [{"k": k, "cost": cost} for k, cost in curve.costs.items()]
-    return json.dumps({"stream": stream, "points": curve.n_rows, "elbow": curve.k, "costs": costs})
+    counts = {"points": curve.n_rows, "strays": curve.n_strays}
+    return json.dumps({"stream": stream, **counts, "elbow": curve.k, "costs": costs})
 
 
 def _as_table(curve: "Elbow") -> str:

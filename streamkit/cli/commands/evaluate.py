@@ -13,6 +13,7 @@ from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import ParameterError, StreamkitError
 from streamkit.outputs import check_apart, check_output_path, replacing
 from streamkit.plots.figure import check_picture_path
+from streamkit.registry import short_name
 
 if TYPE_CHECKING:
     from streamkit.evaluation.result import Result
@@ -28,7 +29,7 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
     multiple=True,
     metavar="NAME",
     help="Such as atpc:horizon=500, river.cluster.DBSTREAM or my_file.py:MyLearner. "
-    "Repeat it for more.",
+    "Repeat it for more. SHORT=NAME calls it SHORT in tables and plots; so too for a stream.",
 )
 @stream_options(multiple=True)
 @click.option(
@@ -76,7 +77,7 @@ def command(
     windows = [] if output is None else [check_output_path(output, [".csv"])]
     summaries = [check_output_path(path, _SUMMARIES) for path in summary]
     plots = [] if plot is None else [check_picture_path(plot)]
-    check_apart([*windows, *summaries, *plots], stream)
+    check_apart([*windows, *summaries, *plots], [short_name(text)[1] for text in stream])
 
     from streamkit.evaluation.grid import Grid
 
@@ -109,7 +110,8 @@ def _stop_if_all_failed(result: "Result") -> None:
         if isinstance(first.cause, ParameterError):
             raise first.cause
         one_cause = len({run.error for run in result.runs}) == 1
-        if one_cause and isinstance(first.cause, StreamkitError | OSError):
+        in_measure = first.culprit and first.culprit[0] == "measure"  # It may not name itself.
+        if one_cause and not in_measure and isinstance(first.cause, StreamkitError | OSError):
             raise first.cause
         raise StreamkitError("\nError: ".join(result.failure_messages()))
 

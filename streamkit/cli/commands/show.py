@@ -8,6 +8,7 @@ from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.outputs import check_apart, check_output_path
 from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
+from streamkit.registry import short_name
 
 MAX_FRAMES = 100
 
@@ -36,7 +37,7 @@ def command(
 ) -> None:
     """Draw a learner's rows, micro-clusters and clusters."""
     path = check_output_path(output, [*PICTURE_SUFFIXES, ".gif"])
-    check_apart([path], [stream])
+    check_apart([path], [short_name(stream)[1]])
 
     from streamkit.evaluation.grid import SEED, WINDOW, Grid
     from streamkit.plots.clusters import draw_moment, save_animation
@@ -51,7 +52,7 @@ def command(
         snapshots = take_snapshots(
             model, source.build(seed), window, source.limit(limit), most, on_rows
         )
-    name = f"{learner} on {stream}"
+    name = f"{grid.learners[0].name} on {source.name}"
     if animated:
         save_animation(snapshots, name, path)
     else:

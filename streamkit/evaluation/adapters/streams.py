@@ -1,4 +1,4 @@
-"""A river dataset, or any iterable of `(x, y)`, as a stream."""
+"""A river dataset, any iterable of `(x, y)`, a data frame or a matrix, as a stream."""
 
 import dataclasses
 import itertools
@@ -6,12 +6,14 @@ import numbers
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from river.datasets import base
 
 from streamkit.arrays import NOISE, Bools, Floats, Ints
 from streamkit.contracts.stream import Stream
-from streamkit.errors import InputError
+from streamkit.errors import InputError, unknown
+from streamkit.rows import frames
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import check_width
 from streamkit.rows.values import to_matrix
@@ -109,3 +111,35 @@ class PairStream(Stream):
         if self._ones_were_anomalies:
             raise InputError("y began as 0 or 1, and then took other values; mark anomalies by 1")
         return super().is_anomaly(labels)
+
+
+def is_table(thing: Any) -> bool:
+    """Whether it is a matrix or a data frame."""
+    return isinstance(thing, np.ndarray) or nw.dependencies.is_into_dataframe(thing)
+
+
+class TableStream(PairStream):
+    """The rows of a matrix or a data frame, unscaled. A frame's column `label` gives each `y`."""
+
+    def __init__(self, table: Any, label: Any = None) -> None:
+        super().__init__(())
+        self._targets: list[Any] = []
+        if label is not None:
+            if isinstance(table, np.ndarray):
+                raise InputError("a matrix has no label column; give zip(X, y) as the stream")
+            frame = nw.from_native(table, eager_only=True)
+            if label not in frame.columns:
+                raise unknown("column", str(label), map(str, frame.columns))
+            if (column := frame.get_column(label)).null_count():
+                raise InputError(f"the label column {label!r} has gaps; give every row a label")
+            table, self._targets = frame.drop(label).to_native(), column.to_list()
+        cells, names = frames.unpack(table)
+        check_width(cells.shape[1])
+        self._names = tuple(range(cells.shape[1]) if names is None else names)
+        self._points, _ = to_matrix(cells, self._names)
+
+    def chunks(self, size: int = 1_000, limit: int | None = None) -> Iterator[Chunk]:
+        points, targets = self._points[:limit], self._targets[:limit]
+        for start in range(0, len(points), size):
+            rows = slice(start, start + size)
+            yield Chunk(points[rows], self._labels(targets[rows]), self._names)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from streamkit.errors import ParameterError, unknown
 from streamkit.evaluation.result import exports
-from streamkit.evaluation.result.notes import notes_on
+from streamkit.evaluation.result.notes import footnotes, notes_on
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.settings import plain
 from streamkit.evaluation.result.summary import Line, figures_of, summarise
@@ -48,13 +48,18 @@ class Result:
 
     def failure_messages(self) -> list[str]:
         """A line for each distinct failure."""
-        seeds: dict[tuple[str, str, str | None], list[str]] = {}
+        seeds: dict[tuple[str, str | None], list[int]] = {}
         for run in self.failures:
-            seeds.setdefault((run.learner, run.stream, run.error), []).append(str(run.seed))
+            seeds.setdefault((_what_failed(run), run.error), []).append(run.seed)
         return [
-            printable(f"{learner} failed on {stream} (seed {', '.join(which)}): {error}")
-            for (learner, stream, error), which in seeds.items()
+            printable(f"{what} (seed {', '.join(map(str, sorted(set(which))))}): {error}")
+            for (what, error), which in seeds.items()
         ]
+
+    def _footnotes(self) -> Iterator[str]:
+        yield from footnotes(summarise(self.runs), self.settings["protocol"])
+        if self.interrupted:
+            yield "The evaluation was interrupted, so learners may have seen different rows."
 
     def _lines(self) -> list[Line]:
         return [line for lines in summarise(self.runs).values() for line in lines]
@@ -92,12 +97,12 @@ class Result:
         return exports.as_csv(self._columns(per))
 
     def to_markdown(self) -> str:
-        """The summary, with the best in bold."""
-        return exports.as_markdown(self._lines())
+        """The summary with the best in bold, and under it the method and the notes."""
+        return exports.as_markdown(self._lines(), self._footnotes())
 
     def to_latex(self) -> str:
-        """The summary as a `tabular` that needs no package, with the best in bold."""
-        return exports.as_latex(self._lines())
+        """The same as a `tabular` that needs no package."""
+        return exports.as_latex(self._lines(), self._footnotes())
 
     def to_text(self, width: int = 80) -> str:
         """The summary as the command prints it."""
@@ -129,7 +134,16 @@ class Result:
         return "\n".join([self.to_text(), *self.failure_messages()])
 
     def _repr_html_(self) -> str:
-        return exports.as_html(summarise(self.runs))
+        return exports.as_html(self._lines(), self._footnotes())
+
+
+def _what_failed(run: Run) -> str:
+    match run.culprit:
+        case ("stream", name):
+            return f"the stream {name} failed"
+        case ("measure", name):
+            return f"the measure {name} failed on {run.stream}"
+    return f"{run.learner} failed on {run.stream}"
 
 
 def _line_record(line: Line) -> dict[str, Any]:
@@ -141,6 +155,6 @@ def _line_record(line: Line) -> dict[str, Any]:
 
 
 def _run_record(run: Run) -> dict[str, Any]:
-    unlisted = ("cause", "events", "smaller_is_better", "skips_unassigned")
+    unlisted = ("cause", "events", "smaller_is_better", "skips_unassigned", "needs_labels")
     fields = {name: value for name, value in vars(run).items() if name not in unlisted}
     return fields | {"windows": run.n_windows}

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from streamkit.evaluation.result.notes import notes_on
 from streamkit.evaluation.result.summary import Line, ordered_figures, title
 from streamkit.files.spreadsheet import as_text
 from streamkit.terminal import printable
@@ -54,16 +53,19 @@ def _rows(
         yield row
 
 
-def as_markdown(lines: Sequence[Line]) -> str:
+def as_markdown(lines: Sequence[Line], notes: Iterable[str]) -> str:
     def escape(text: str) -> str:
         return re.sub(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
     header, *rows = _rows(lines, escape, bold="**{}**")
     rule = ["---"] * 2 + ["---:"] * (len(header) - 2)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    # At the start of a paragraph, a name could open a heading or a list.
+    paragraphs = (re.sub(r"^ *(\d*)([#+.)-])", r"\1\\\2", escape(note)) for note in notes)
+    return table + "".join(f"\n{text}\n" for text in paragraphs)
 
 
-def as_latex(lines: Sequence[Line]) -> str:
+def as_latex(lines: Sequence[Line], notes: Iterable[str]) -> str:
     def escape(text: str) -> str:
         # TeX would join two dashes, quotes or commas into one sign.
         return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
@@ -72,28 +74,28 @@ def as_latex(lines: Sequence[Line]) -> str:
         return re.sub("^-", "$-$", escape(text))
 
     header, *rows = _rows(lines, escape, number, r"\textbf{{{}}}")
-    out = [rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}", r"\hline"]
+    # An outer tabular makes one box of the table and its notes, which can be scaled as a whole.
+    out = [r"\begin{tabular}{@{}l@{}}"]
+    out += [rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}", r"\hline"]
     out.append(" & ".join(header) + r" \\")
     for index, row in enumerate(rows):
         if not index or row[0] != rows[index - 1][0]:
             out.append(r"\hline")
         out.append(" & ".join(row) + r" \\")
-    return "\n".join([*out, r"\hline", r"\end{tabular}", ""])
+    out += [r"\hline", r"\end{tabular} \\"]
+    out.append(r"\parbox{\linewidth}{\smallskip\footnotesize\raggedright")
+    out += [rf"{escape(note)}\par" for note in notes]
+    return "\n".join([*out, "}", r"\end{tabular}", ""])
 
 
-def as_html(summary: Mapping[str, Sequence[Line]]) -> str:
-    lines = [line for some in summary.values() for line in some]
+def as_html(lines: Sequence[Line], notes: Iterable[str]) -> str:
     header, *rows = _rows(lines, html.escape, bold="<b>{}</b>")
     head = "".join(f"<th>{text}</th>" for text in header)
     body = "".join(f"<tr>{''.join(f'<td>{text}</td>' for text in row)}</tr>\n" for row in rows)
-    notes = "".join(
-        f"<p>{html.escape(f'{printable(stream)}: {note}')}</p>\n"
-        for stream, some in summary.items()
-        for note in notes_on(some)
-    )
+    paragraphs = "".join(f"<p>{html.escape(note)}</p>\n" for note in notes)
     table = f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody>\n</table>"
     # The classes keep a notebook from reading `$` as the start of a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n{notes}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n{paragraphs}</div>'
 
 
 def as_csv(columns: Mapping[str, Iterable[Any]]) -> str:

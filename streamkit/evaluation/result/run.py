@@ -7,6 +7,7 @@ from typing import Any
 
 from streamkit.contracts.event import Event
 from streamkit.errors import StreamkitError
+from streamkit.registry import Kind
 from streamkit.registry.crashes import in_one_line
 
 
@@ -27,6 +28,8 @@ class Run:
         The share of scored rows that were in no cluster, and not labelled as noise.
     one_class_windows
         How many scored windows had the same label in every row.
+    one_cluster_windows
+        In how many the learner put all the rows that it assigned in one cluster.
     windows
         A column for each figure, with a value for each scored window. `position` is the number
         of rows at the window's end, and `rows` the number that were scored.
@@ -34,6 +37,8 @@ class Run:
         The stream's true births, deaths, merges and splits.
     error
         Why the run failed, or None.
+    culprit
+        The kind and the name of what failed: the learner, the stream or a measure.
     """
 
     learner: str
@@ -44,8 +49,10 @@ class Run:
     undefined: dict[str, int] = dataclasses.field(default_factory=dict)
     smaller_is_better: Sequence[str] = dataclasses.field(default=(), repr=False)
     skips_unassigned: Sequence[str] = dataclasses.field(default=(), repr=False)
+    needs_labels: Sequence[str] = dataclasses.field(default=(), repr=False)
     left_out: float = dataclasses.field(default=0.0, repr=False)
     one_class_windows: int = dataclasses.field(default=0, repr=False)
+    one_cluster_windows: int = dataclasses.field(default=0, repr=False)
     rows_per_second: float = math.nan
     model_bytes: float = math.nan
     learning_seconds: float = 0.0
@@ -56,6 +63,7 @@ class Run:
     windows: dict[str, MutableSequence[float]] = dataclasses.field(default_factory=dict, repr=False)
     events: Sequence[Event] = dataclasses.field(default=(), repr=False)
     error: str | None = None
+    culprit: tuple[Kind, str] | None = dataclasses.field(default=None, repr=False)
     cause: BaseException | None = dataclasses.field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,8 +74,9 @@ class Run:
         """How many windows were scored."""
         return len(self.windows.get("position", ()))
 
-    def fail(self, cause: BaseException) -> None:
+    def fail(self, cause: BaseException, culprit: tuple[Kind, str] | None = None) -> None:
         """Record the error. The figures go, so that a part run is never read as a whole one."""
         explained = isinstance(cause, StreamkitError | OSError)
         self.error = str(cause) if explained else in_one_line(cause)
+        self.culprit = culprit or ("learner", self.learner)
         self.cause, self.mean, self.undefined = cause, {}, {}

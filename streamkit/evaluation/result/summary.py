@@ -17,6 +17,8 @@ DESCRIPTIVE = ("clusters", "unassigned", "alerts", "anomalies")
 LEFT_OUT_MARGIN = 0.05
 """How much more of the rows than a rival a learner may leave out, and still be called best."""
 
+# These are adjusted for chance. Other figures, cost among them, may gain from doing no work.
+_FAIR_TO_ONE_CLUSTER = ("ari", "ari-joined")
 _ACRONYM = re.compile(r"\b(ari|auc|cmm|f1|moa|nmi|roc|ssq)\b")
 
 
@@ -51,8 +53,8 @@ class Cell:
     mean: float
     spread: float
     best: bool = False
-    flattered: bool = False
-    """It leads, but by a measure that skips the many rows that the learner left out."""
+    withheld: str | None = None
+    """Why it is not marked best, though it leads."""
 
     @property
     def text(self) -> str:
@@ -90,6 +92,25 @@ class Line:
         return any("alerts" in run.mean for run in self.runs)
 
     @property
+    def n_windows(self) -> int:
+        return sum(run.n_windows for run in self.runs)
+
+    @property
+    def one_cluster_windows(self) -> int:
+        return sum(run.one_cluster_windows for run in self.runs)
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether the learner uses a single cluster in most windows."""
+        return 2 * self.one_cluster_windows > self.n_windows
+
+    @property
+    def meaningless(self) -> Sequence[str]:
+        """The measures that compare clusters with classes, if most windows hold a single class."""
+        one_class = 2 * sum(run.one_class_windows for run in self.runs) > self.n_windows
+        return self.runs[0].needs_labels if one_class else ()
+
+    @property
     def left_out(self) -> float:
         return float(np.mean([run.left_out for run in self.runs]))
 
@@ -124,7 +145,7 @@ def by_kind(lines: Sequence[Line]) -> list[list[Line]]:
 def _mark_best(lines: Sequence[Line], figure: str) -> None:
     """Those that equal the best as printed are marked too."""
     rivals = [x for x in lines if figure in x.cells and not math.isnan(x.cells[figure].mean)]
-    if len(rivals) < 2:
+    if len(rivals) < 2 or any(figure in line.meaningless for line in rivals):
         return
     run = rivals[0].runs[0]
     choose = min if figure in (SIZE, *run.smaller_is_better) else max
@@ -133,8 +154,13 @@ def _mark_best(lines: Sequence[Line], figure: str) -> None:
     for line in rivals:
         cell = line.cells[figure]
         if cell.text.partition("±")[0] == best.text.partition("±")[0]:
-            cell.flattered = figure in run.skips_unassigned and line.left_out > allowed
-            cell.best = not cell.flattered
+            if line.collapsed and figure not in _FAIR_TO_ONE_CLUSTER:
+                cell.withheld = "it uses a single cluster"
+            elif figure in run.skips_unassigned and line.left_out > allowed:
+                cell.withheld = (
+                    "unassigned rows do not count there and it has more of them than a rival"
+                )
+            cell.best = not cell.withheld
 
 
 def summarise(runs: Sequence[Run]) -> dict[str, list[Line]]:

@@ -5,9 +5,8 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from streamkit.evaluation.result.notes import notes_on
+from streamkit.evaluation.result.notes import heading, notes_on
 from streamkit.evaluation.result.summary import Line, by_kind, folded, ordered_figures, title
-from streamkit.files.sources import name_of
 from streamkit.terminal import printable
 
 _Column: TypeAlias = tuple[list[str], list[str]]
@@ -15,21 +14,6 @@ _Column: TypeAlias = tuple[list[str], list[str]]
 
 _GAP = "  "
 _NAME_WIDTH = 20
-
-
-def _span(numbers: Sequence[int]) -> str:
-    low, high = min(numbers), max(numbers)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
-
-
-def _heading(stream: str, lines: Sequence[Line], protocol: str) -> str:
-    runs = [run for line in lines for run in line.runs if not run.error]
-    seeds = {run.seed for run in runs}
-    name = printable(name_of(stream))
-    return (
-        f"{name}: {_span([run.points for run in runs])} rows, {protocol}, "
-        f"windows of {runs[0].window:,}, seed{'s' * (len(seeds) > 1)} {_span(list(seeds))}"
-    )
 
 
 def _column(line: Line, figures: Sequence[str]) -> list[str]:
@@ -76,10 +60,10 @@ def as_plain_text(summary: Mapping[str, Sequence[Line]], protocol: str, width: i
     """A table for each stream."""
     out: list[str] = []
     for stream, lines in summary.items():
+        out += textwrap.wrap(heading(stream, lines, protocol), width)
         if all(line.failed for line in lines):
-            out += [f"{printable(stream)}: every learner failed", ""]
+            out.append("")
             continue
-        out += textwrap.wrap(_heading(stream, lines, protocol), width)
         out += [*(row for kind in by_kind(lines) for row in _table(kind, width)), ""]
         if notes := [part for note in notes_on(lines) for part in textwrap.wrap(note, width)]:
             out += [*notes, ""]

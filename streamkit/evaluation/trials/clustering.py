@@ -2,11 +2,13 @@
 
 import collections
 import math
+from typing import SupportsFloat
 
 import numpy as np
 
 from streamkit.arrays import NOISE, Bools, Ints
 from streamkit.blocks.agreement import adjusted_rand
+from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.measure import Window
 from streamkit.evaluation.adapters.learners import ClustererAdapter
 from streamkit.evaluation.result.run import Run
@@ -54,6 +56,7 @@ class ClusteringTrial(Trial):
         each = self._measures.items()
         run.smaller_is_better = [n for n, x in each if not getattr(x, "bigger_is_better", True)]
         run.skips_unassigned = [n for n, x in each if getattr(x, "skips_unassigned", False)]
+        run.needs_labels = [n for n, x in each if getattr(x, "needs_labels", False)]
 
     def _step(self, chunk: Chunk) -> dict[str, float] | None:
         learns_first = self._protocol.name == "moa"
@@ -65,6 +68,7 @@ class ClusteringTrial(Trial):
             return None
         # Only now, so that a window whose learning was interrupted counts nowhere.
         figures, window, found, unassigned = scored
+        self.run.one_cluster_windows += len(np.unique(found[found != NOISE])) == 1
         if self._joined:
             self._joined.add(window.truth, found)
             self.run.one_class_windows += int(np.ptp(window.truth) == 0)
@@ -78,16 +82,25 @@ class ClusteringTrial(Trial):
         if not len(view.points):
             return None
         window, clustering = self._protocol.window_of(chunk, view), view.clustering
+        found = window.assigned(clustering)  # First, since a crash in it is no measure's fault.
         figures: dict[str, float] = {"rows": len(window)}
-        for name, measure in self._measures.items():
-            figures[name] = float(measure(window, clustering))
-        found = window.assigned(clustering)
+        figures |= {name: self._measured(name, window, clustering) for name in self._measures}
         if self._protocol.name == "moa":
             unassigned = np.count_nonzero(clustering.covers(window.points), axis=1) == 0
         else:
             unassigned = found == NOISE
         figures |= {"clusters": len(clustering), "unassigned": float(np.mean(unassigned))}
         return figures, window, found, unassigned
+
+    def _measured(self, name: str, window: Window, clustering: Clustering) -> float:
+        try:
+            value = self._measures[name](window, clustering)
+            if not isinstance(value, SupportsFloat) or getattr(value, "ndim", 0) > 0:
+                raise TypeError(f"{name} must return one number; got {type(value).__name__}")
+            return float(value)
+        except Exception as error:
+            self.run.fail(error, ("measure", name))
+            raise
 
     def _summarise(self) -> None:
         run = self.run

@@ -59,7 +59,7 @@ class Protocol:
             if getattr(measure, "needs_labels", False):
                 raise InputError(
                     f"{name} needs labels, and the stream has none; "
-                    "for a file, name their column with --label"
+                    "for a file or a frame, name their column with --label (label= in Python)"
                 )
         return chosen
 
