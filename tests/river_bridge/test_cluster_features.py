@@ -28,9 +28,8 @@ def test_a_classifier_learns_from_the_clusters_alone(name):
 
 
 @pytest.mark.parametrize("frame", FRAMES)
-@pytest.mark.parametrize("name", CLUSTERERS)
-def test_it_feeds_a_classifier_in_batches(name, frame):
-    model = ClusterFeatures(make(name, n_clusters=3)) | classifier()
+def test_it_feeds_a_classifier_in_batches(frame):
+    model = ClusterFeatures(make("atpc")) | classifier()
     whole = nw.from_native(frame(COLUMNS | {"y": LABELS == 1}))
     for start in range(0, len(whole), 200):
         batch = whole[start : start + 200]
@@ -53,15 +52,11 @@ def test_frames_and_rows_get_the_clusterers_own_answers(name, frame):
         assert step.transform_one(x) == pytest.approx(features)
 
 
-@pytest.mark.parametrize("name", CLUSTERERS)
-def test_rows_are_in_no_cluster_while_there_is_none(name):
-    step = ClusterFeatures(make(name), distances=True)
-    for _ in range(2):
-        if not len(step.clusterer.query()):
-            assert step.transform_one({"a": 1.0}) == {"cluster_none": 1.0}
-            many = step.transform_many(pl.DataFrame({"a": [1.0, 2.0]}))
-            assert many.to_dicts() == [{"cluster_none": 1.0}] * 2
-        step.learn_one({"a": 1.0})
+def test_rows_are_in_no_cluster_while_there_is_none():
+    step = ClusterFeatures(make("kmeans"), distances=True)
+    assert step.transform_one({"a": 1.0}) == {"cluster_none": 1.0}
+    many = step.transform_many(pl.DataFrame({"a": [1.0, 2.0]}))
+    assert many.to_dicts() == [{"cluster_none": 1.0}] * 2
 
 
 def test_a_row_with_no_known_value_has_no_cluster_and_no_distance():

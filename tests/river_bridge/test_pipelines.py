@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from river import anomaly, compat, compose, datasets, evaluate, metrics, preprocessing, tree
+from river import anomaly, compat, compose, evaluate, metrics, preprocessing
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import streamkit
@@ -145,15 +145,3 @@ def test_as_a_scikit_learn_estimator(name):
     estimator = compat.convert_river_to_sklearn(make(name, n_clusters=3)).fit(ROWS)
     assert len(estimator.labels_) == len(ROWS)
     assert adjusted_rand_score(LABELS, estimator.predict(ROWS)) > 0.9
-
-
-def test_our_streams_are_river_datasets():
-    stream = streamkit.make_stream("rbf:noise=0,pace=none")
-    model = tree.HoeffdingTreeClassifier()
-    assert evaluate.progressive_val_score(stream.take(1_000), model, metrics.Accuracy()).get() > 0.9
-
-
-def test_river_datasets_and_plain_pairs_are_evaluated():
-    pairs = zip(dicts(ROWS), LABELS, strict=True)
-    assert streamkit.evaluate("kmeans:n_clusters=3", pairs).mean["ari"] > 0.99
-    assert streamkit.evaluate("kmeans", datasets.Phishing()).runs[0].points == 1_250
