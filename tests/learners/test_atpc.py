@@ -161,7 +161,8 @@ def test_blobs_that_no_single_axis_or_shell_parts_are_found(k, n_features, gap):
 def test_one_group_of_any_shape_does_not_fall_into_pieces(shape, n_features):
     rows = getattr(np.random.default_rng(0), shape)(size=(5_000, n_features))
     labels = taught(rows).predict_many(rows)
-    assert np.mean(labels == np.median(labels)) > 0.95  # The far tail may be set apart.
+    labels = labels[labels != -1]  # The far tail of a skewed group is noise, or a small cluster.
+    assert np.mean(labels == np.median(labels)) > 0.95
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -176,6 +177,20 @@ def test_beside_one_huge_value_other_rows_are_not_taken_for_repeats():
     rows = blobs(500)[0]
     rows[0, 1] = 1e90
     assert len(taught(rows).centers) == 3
+
+
+@pytest.mark.parametrize("n_features", [3, 60])
+def test_neither_a_file_read_many_times_nor_held_values_make_each_row_a_cluster(n_features):
+    rows, labels = blobs(1_000, centers=10 * np.eye(n_features)[:3])
+    for stream in (np.tile(rows[:150], (60, 1)), rows.repeat(10, axis=0)):
+        assert adjusted_rand_score(labels, taught(stream).predict_many(rows)) > 0.98
+
+
+@pytest.mark.parametrize("factor", [0.2, 0.01])
+def test_clusters_are_found_again_after_all_rows_shrink(factor):
+    rows, labels = blobs(15_000, centers=10 * np.eye(10)[:4], spread=1)
+    model = taught(np.vstack([rows, factor * rows]))
+    assert adjusted_rand_score(labels, model.predict_many(factor * rows)) > 0.99
 
 
 def test_nothing_happens_on_still_data():

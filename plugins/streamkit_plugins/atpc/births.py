@@ -77,6 +77,5 @@ def _cluster_of(evidence: Evidence, places: Ints, radius: float) -> Clusters | N
     if len(places) < _FEWEST_ON_A_LINE and is_line(unclaimed[places]):
         return None
     group = evidence.group(kept.starts[-2] + places, radius)
-    return (
-        group if changes.stands_apart(kept, tracker.clusters, group, tracker.resolution) else None
-    )
+    is_apart = changes.stands_apart(kept, tracker.clusters, group, tracker.resolution)
+    return group if is_apart else None

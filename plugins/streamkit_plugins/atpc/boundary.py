@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
-from streamkit.blocks.nearest import nearest_covering, squared_distance
+from streamkit.blocks.nearest import covering_center, squared_distance
 from streamkit_plugins.atpc.clusters import Clusters
-from streamkit_plugins.atpc.recent import Survey, rows_within, span_of
+from streamkit_plugins.atpc.survey import Survey, rows_within, span_of
 
 # Log-likelihood ratios against evenly spread rows: to found a cluster, and to keep one.
 FOUNDING = 10.0
@@ -129,7 +129,10 @@ def fit_radii(kept: Survey, clusters: Clusters, position: int, resolution: float
     reach = np.empty(n_clusters)
     for cluster in range(n_clusters):
         reach[cluster] = _WIDEST * math.sqrt(clusters.variances[cluster])
-    tail_of = nearest_covering(kept.rows[kept.starts[-2] :], clusters.centers, reach)
+    all_unclaimed = kept.rows[kept.starts[-2] :]
+    tail_of = np.empty(len(all_unclaimed), dtype=np.int64)
+    for row in range(len(tail_of)):
+        tail_of[row] = covering_center(all_unclaimed, row, clusters.centers, reach)
     for cluster in range(n_clusters):
         span = span_of(kept, cluster)
         own = rows_within(kept, cluster, span)

@@ -16,7 +16,7 @@ from streamkit_plugins.atpc.clusters import (
     summarise,
     too_close,
 )
-from streamkit_plugins.atpc.recent import Survey, rows_within, span_of
+from streamkit_plugins.atpc.survey import ANY_AGE, Survey, rows_within, span_of
 from streamkit_plugins.atpc.valley import (
     BIRTH_DEPTH,
     MERGE_DEPTH,
@@ -177,7 +177,7 @@ def stands_apart(kept: Survey, clusters: Clusters, group: Clusters, resolution: 
         if too_close(gap, center.shape[1], variance, clusters.variances[cluster], resolution):
             return False
         if gap < clusters.radii[cluster] + reach:
-            theirs = rows_within(kept, cluster, len(kept.rows))
+            theirs = rows_within(kept, cluster, ANY_AGE)
             deepest, _ = valley_between(center[0], around, clusters.centers[cluster], theirs)
             if deepest < BIRTH_DEPTH and len(theirs) >= len(around):
                 return False
@@ -200,7 +200,7 @@ def next_group(
             places, variance = _within(rows, center, boundary.distance), 0.0
             for place in places:
                 variance += squared_distance(rows, place, center, 0) / len(places)
-            if not _is_background(kept, clusters, center, variance, len(places)):
+            if len(places) and not _is_background(kept, clusters, center, variance, len(places)):
                 return seed, places, radius_for(boundary)
             most = len(rows) - 1  # All rows together are just noise, from whichever seed.
     return -1, np.empty(0, dtype=np.int64), 0.0

@@ -152,11 +152,11 @@ def pool_pair(clusters: Clusters, heir: int, other: int) -> None:
 
 
 @kernel
-def finest_detail(clusters: Clusters, born_before: int) -> tuple[float, float]:
+def finest_detail(clusters: Clusters, born_before: int) -> float:
     """The distance below which structure is detail within a cluster, and not clusters of its own.
 
     It follows the widest of the old clusters. Where few dimensions leave little room, it stays
-    below the spacing of a thousand points that fill the data's extent, which is returned too.
+    below the spacing of a thousand points that fill the data's extent.
     """
     variances, weights = clusters.variances, clusters.weights
     _, between, total, _ = summarise(clusters.centers, weights)
@@ -171,4 +171,4 @@ def finest_detail(clusters: Clusters, born_before: int) -> tuple[float, float]:
             widest = max(widest, variance)
     extent = math.sqrt(between + within)
     spacing = extent * _DENSEST_PACKING ** (-1 / clusters.centers.shape[1])
-    return min(_WIDEST_RADII * math.sqrt(widest), _SPACING_SHARE * spacing), extent
+    return min(_WIDEST_RADII * math.sqrt(widest), _SPACING_SHARE * spacing)

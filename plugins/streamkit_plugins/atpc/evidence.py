@@ -7,7 +7,8 @@ from streamkit.blocks.fading import fading
 from streamkit_plugins.atpc import changes
 from streamkit_plugins.atpc.boundary import ROUNDING
 from streamkit_plugins.atpc.clusters import Clusters
-from streamkit_plugins.atpc.recent import Survey, survey, with_newborn
+from streamkit_plugins.atpc.copies import weights_by_age
+from streamkit_plugins.atpc.survey import Survey, survey, with_newborn
 from streamkit_plugins.atpc.tracker import KEPT_ROWS, Tracker
 
 # More recent rows than this add little to a test, and older ones blur a cluster that moves.
@@ -28,20 +29,21 @@ class Evidence:
         self.tracker, self.position = tracker, position
         self.is_early = is_early
         self.patience = (_EARLY_PATIENCE if self.is_early else _PATIENCE) * tracker.crowding
-        sample = tracker.sample
+        recent, sample = tracker.recent, tracker.sample
         self.sample = sample if whole_horizon and sample and sample.n_seen > KEPT_ROWS else None
-        self._n_rows = min(n_rows, len(tracker.recent))
+        if self.sample is None:
+            ring, weights, head = recent.rows, recent.weights, recent.n_seen % len(recent.rows)
+            count, enough = min(n_rows, len(recent)), _ENOUGH_RECENT
+        else:
+            ring, weights, head = self.sample.rows, self.sample.weights, 0
+            count = enough = KEPT_ROWS
+        self._source = ring, head, weights_by_age(ring, weights, head, count), enough
         self._survey: Survey | None = None
 
     @property
     def kept(self) -> Survey:
         if self._survey is None:
-            recent, sample = self.tracker.recent, self.sample
-            if sample is None:
-                source = recent.rows, recent.weights, recent.n_seen, self._n_rows, _ENOUGH_RECENT
-            else:
-                source = sample.rows, sample.weights, KEPT_ROWS, KEPT_ROWS, KEPT_ROWS
-            self._survey = survey(*source, self.tracker.clusters)
+            self._survey = survey(*self._source, self.tracker.clusters)
         return self._survey
 
     @property

@@ -117,15 +117,17 @@ class ATPC(Clusterer):
                 self._review(alarm)
 
     def _review(self, alarm: int) -> None:
-        thorough = alarm == UPHEAVAL or self.n_rows >= self._schedule.due
-        review = Review(self._tracker, self.n_rows, thorough, self._schedule.is_early)
-        if thorough and self._tracker.per_cluster:
-            review.thoroughly(has_time=self._schedule.has_savings(self.n_rows))
+        tracker, schedule, position = self._tracker, self._schedule, self.n_rows
+        thorough = alarm == UPHEAVAL or position >= schedule.due
+        review = Review(tracker, position, thorough, schedule.is_early)
+        if thorough and tracker.per_cluster:
+            review.thoroughly(position - schedule.last_thorough, schedule.has_savings(position))
         elif alarm == FLOOD:
             review.after_flood()
         elif alarm == DRIFT:
             review.after_drift()
-        self._schedule.reviewed(self.n_rows, len(review.events), thorough, self._tracker.crowding)
+        n_changes = len(review.events) + review.is_unsettled
+        schedule.reviewed(position, n_changes, thorough, tracker.crowding)
         self._report_found(review)
 
     def _report_found(self, review: Review) -> None:

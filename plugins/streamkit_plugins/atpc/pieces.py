@@ -63,18 +63,15 @@ def _rejoin(pieces: MicroClusters, rows: Floats, labels: Ints) -> None:
     """Join pieces, the cheapest pair first (Ward, 1963), until a valley parts any two."""
     centers, weights, n_pieces = pieces.centers, pieces.weights, len(pieces.weights)
     # A pair's cost is NaN until it is computed, and infinite once the pair is tested.
-    costs, needed = (
-        np.full((n_pieces, n_pieces), np.nan),
-        np.full((n_pieces, n_pieces), _PARTING_DEPTH),
-    )
+    costs = np.full((n_pieces, n_pieces), np.nan)
+    needed = np.full((n_pieces, n_pieces), _PARTING_DEPTH)
     while True:
         a, b, least = -1, -1, np.inf
         for i in range(n_pieces):
             for j in range(i if weights[i] else 0):
                 if weights[j] and np.isnan(costs[i, j]):
-                    costs[i, j] = squared_distance(centers, i, centers, j) / (
-                        1 / weights[i] + 1 / weights[j]
-                    )
+                    gap = squared_distance(centers, i, centers, j)
+                    costs[i, j] = gap / (1 / weights[i] + 1 / weights[j])
                 if weights[j] and costs[i, j] < least:
                     a, b, least = i, j, costs[i, j]
         if a < 0:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamkit import EventKind
+from streamkit.blocks.fading import fading
 from streamkit_plugins.atpc import changes, splits
 from streamkit_plugins.atpc.births import found_clusters
 from streamkit_plugins.atpc.boundary import fit_radii
@@ -17,12 +18,14 @@ from streamkit_plugins.atpc.clusters import (
     mark_reviewed,
     pool_pair,
 )
+from streamkit_plugins.atpc.copies import are_distinct
 from streamkit_plugins.atpc.evidence import Evidence
 from streamkit_plugins.atpc.tracker import HORIZONS_KEPT, KEPT_ROWS, Tracker
 
-# The resolution rises at once. It falls slowly, or a burst of one cluster's rows would break that
-# cluster up, and faster once the data as a whole has shrunk below it.
-_SLOW_DECAY, _FAST_DECAY = 0.98, 0.8
+# The resolution rises at once. Once the data has shrunk, it fades over this many horizons. Among
+# repeated rows it falls only slowly, or a flood of them would break up into its few values.
+_RESOLUTION_HORIZONS = 3
+_SLOW_DECAY = 0.98
 # A cluster born within this many radii of another has split from it.
 _PARENT_REACH = 1.25
 # A cluster that grows by this factor has claimed rows that the other tests must see as its own.
@@ -30,10 +33,14 @@ _LEAP = 1.5
 
 
 class Review:
-    """One review, at one position of the stream. It changes the tracker, and lists `events`."""
+    """One review, at one position of the stream. It changes the tracker, and lists `events`.
+
+    `is_unsettled` says that the resolution is still falling, so that another should follow soon.
+    """
 
     def __init__(self, tracker: Tracker, position: int, thorough: bool, is_early: bool) -> None:
         self.events: list[tuple[EventKind, Iterable[int], Iterable[int]]] = []
+        self.is_unsettled = False
         self._tracker, self._position = tracker, position
         self._n_rows = (KEPT_ROWS if thorough else KEPT_ROWS // 2) * tracker.crowding
         self._evidence = Evidence(tracker, position, self._n_rows, is_early, whole_horizon=True)
@@ -42,7 +49,7 @@ class Review:
 
     def after_flood(self) -> None:
         """Only let clusters grow, and found new ones."""
-        self._adapt_resolution()
+        self._adapt_resolution(elapsed=0)
         self._fit_radii()
         self._found_clusters(deeply=False)
 
@@ -53,10 +60,10 @@ class Review:
         self._split(splits.halves(self._evidence, every=False))
         mark_reviewed(self._clusters, self._tracker.resolution, self._tracker.row_weight)
 
-    def thoroughly(self, has_time: bool = True) -> None:
-        """Look for every kind of change."""
+    def thoroughly(self, elapsed: int = 0, has_time: bool = True) -> None:
+        """Look for every kind of change, `elapsed` rows after the last such review."""
         evidence = self._evidence
-        self._adapt_resolution()
+        self._adapt_resolution(elapsed)
         self._unite_close_pairs()
         self._fit_radii()
         self._unite_without_valley()
@@ -88,11 +95,14 @@ class Review:
     def _clusters(self) -> Clusters:
         return self._tracker.clusters
 
-    def _adapt_resolution(self) -> None:
+    def _adapt_resolution(self, elapsed: int) -> None:
         tracker = self._tracker
-        finest, extent = finest_detail(self._clusters, self._position - PROVING_ROWS)
-        decay = _FAST_DECAY if 0 < 2 * extent < tracker.resolution else _SLOW_DECAY
-        tracker.resolution = max(finest, decay * tracker.resolution)
+        finest = finest_detail(self._clusters, self._position - PROVING_ROWS)
+        resolution = _SLOW_DECAY * tracker.resolution
+        if resolution > 2 * finest and tracker.memory and are_distinct(self._evidence.kept.rows):
+            resolution *= fading(_RESOLUTION_HORIZONS * tracker.memory, elapsed)
+            self.is_unsettled = True
+        tracker.resolution = max(finest, resolution)
 
     def _fit_radii(self) -> None:
         before = self._clusters.radii.copy()
@@ -150,10 +160,8 @@ class Review:
         for cluster, (heir, *others) in parts.items():
             if children := others[:room]:
                 room -= len(children)
-                ids, parent = (
-                    self._tracker.identities.fresh(len(children)),
-                    self._clusters.ids[cluster],
-                )
+                parent = self._clusters.ids[cluster]
+                ids = self._tracker.identities.fresh(len(children))
                 for child, name in zip(children, ids, strict=True):
                     child.ids[0] = name
                 made[cluster] = [heir, *children]
@@ -170,8 +178,9 @@ class Review:
                 tracker, self._position, self._n_rows, recent.is_early, whole_horizon=False
             )
         self._announce(found_clusters(recent, deeply))
-        starts = recent.kept.starts
-        tracker.noise_share, tracker.surplus = float(1 - starts[-2] / max(starts[-1], 1)), 0.0
+        weights, first_unclaimed = recent.kept.weights, recent.kept.starts[-2]
+        tracker.noise_share = float(weights[first_unclaimed:].sum() / (weights.sum() or 1))
+        tracker.surplus = 0.0
 
     def _announce(self, newborns: Iterable[Clusters]) -> None:
         elders = self._at_start

@@ -70,17 +70,7 @@ def _parts(evidence: Evidence, cluster: int, groups: Iterable[Ints]) -> Parts:
     tracker, start, parts = evidence.tracker, evidence.kept.starts[cluster], list[Clusters]()
     made = (evidence.group(start + places) for places in groups)
     for part in sorted(made, key=lambda part: -part.weights[0]):
-        center, variance = part.centers[0], part.variances[0]
-        if not any(
-            too_close(
-                math.dist(center, other.centers[0]),
-                len(center),
-                variance,
-                other.variances[0],
-                tracker.resolution,
-            )
-            for other in parts
-        ):
+        if not any(_are_one(part, other, tracker.resolution) for other in parts):
             parts.append(part)
     if len(parts) < 2:
         return {}
@@ -88,3 +78,8 @@ def _parts(evidence: Evidence, cluster: int, groups: Iterable[Ints]) -> Parts:
     for part in parts:
         part.weights[0] *= factor
     return {cluster: parts}
+
+
+def _are_one(a: Clusters, b: Clusters, resolution: float) -> bool:
+    gap, n_features = math.dist(a.centers[0], b.centers[0]), a.centers.shape[1]
+    return too_close(gap, n_features, a.variances[0], b.variances[0], resolution)

@@ -127,7 +127,8 @@ class Tracker(State):
     def add(self, cluster: Clusters) -> None:
         """Follow one more cluster, with one micro-cluster to begin with."""
         slot = claim_slot(self.micro, self.owners, 0)
-        absorb(self.micro, slot, cluster.centers, 0, cluster.weights[0], cluster.variances[0])
+        weight = cluster.weights[0] or self.row_weight  # Its parent may have faded to nothing.
+        absorb(self.micro, slot, cluster.centers, 0, weight, cluster.variances[0])
         self.owners[slot] = len(self.clusters.ids)
         self.clusters = self.clusters.joined(cluster)
 

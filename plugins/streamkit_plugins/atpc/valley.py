@@ -116,8 +116,8 @@ def _deepest(counts: Ints, width: int, later_peaks: Ints) -> tuple[float, int]:
             min(peak, later_peaks[start + width]),
             counts[start + width] - counts[start],
         )
-        if lower_peak - valley > best and _depth(lower_peak, valley) > best:
-            best, middle = _depth(lower_peak, valley), start + width // 2
+        if lower_peak - valley > best and _depth(float(lower_peak), float(valley)) > best:
+            best, middle = _depth(float(lower_peak), float(valley)), start + width // 2
     return best, middle
 
 
