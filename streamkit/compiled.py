@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding as llvm
 from numba.core import caching, event, types
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -17,21 +18,25 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _FAST_MATH = {"contract", "reassoc", "nsz"}
 
 
-class _CompilingNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once. Loading from the cache sends no event."""
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    """Explains the wait, and shortens it. Loading from the cache sends no event."""
 
-    given = False
+    has_happened = False
 
-    def on_start(self, _: Any) -> None:
-        if not self.given:
-            self.given = True
+    def on_start(self, compiling: Any) -> None:
+        is_ours = compiling.data["dispatcher"].targetoptions.get("fastmath") == _FAST_MATH
+        if is_ours and not self.has_happened:
+            self.has_happened = True
             logging.getLogger("streamkit").info("Compiling for this machine; later runs skip this.")
+            # Copies of a loop's body are slow to compile, and make these kernels no faster.
+            for option in ("-unroll-runtime=false", "-unroll-allow-partial=false"):
+                llvm.set_option("", option)
 
     def on_end(self, _: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompilingNotice())
+event.register("numba:compile", _FirstCompile())
 
 
 @functools.cache

@@ -99,7 +99,7 @@ def nearest_centers(X: Floats, centers: Floats) -> tuple[Ints, Floats]:
             store(block, j * LANES, column(X, start, j, centers[0, j]))
         _search_block(block, shifted, found)
         for lane in range(LANES):
-            row, center = start + lane, int(np.uint32(found[lane]))
+            row, center = start + lane, int(found[lane])
             distance = squared_distance(X, row, centers, center)
             indices[row], distances[row] = center, distance
             if distance and not trusted_above[center] < distance < _LARGEST_SINGLE:
