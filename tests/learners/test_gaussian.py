@@ -232,6 +232,26 @@ def test_a_merged_model_still_knows_its_threshold(rng):
     assert 0.0002 < alerts.mean() < 0.004
 
 
+@pytest.mark.parametrize("share", [0, 0.005, 0.05])
+@pytest.mark.parametrize(
+    ("n_parts", "n_rows", "apart"), [(2, 5_000, 0), (3, 2_000, 9), (50, 999, 1)]
+)
+def test_anomalies_in_the_parts_do_not_silence_a_merged_model(rng, share, n_parts, n_rows, apart):
+    def rows(part, share):
+        X = rng.normal(size=(n_rows, 8))
+        X[:, :3] = X[:, :3] / 10 + rng.choice([-1, 0, 2], (n_rows, 1)) + apart * (part % 3)
+        wild = np.flatnonzero(rng.random(n_rows) < share)
+        X[wild, rng.integers(3, 8, len(wild))] += rng.choice([-15, 25, 40], len(wild))
+        return X
+
+    model = learned(rows(0, share), horizon=None)
+    for part in range(1, n_parts):
+        model.merge(learned(rows(part, share), horizon=None))
+    normal, wild = (np.vstack([rows(part, each) for part in range(2)]) for each in (0, 1))
+    assert np.mean(model.score_many(normal) > model.threshold) < 0.005
+    assert np.all(model.score_many(wild) > model.threshold)
+
+
 @pytest.mark.parametrize("n_rows", [1, 2, 12])
 def test_a_fit_on_few_rows_scores_but_raises_no_alert(rng, n_rows):
     model = Gaussian.fit(rng.normal(size=(n_rows, 2)))

@@ -95,6 +95,12 @@ class Density(Scorer):
     def score(self, X: Floats) -> Floats:
         return kernels.score_rows(*self.independent(self._checked(X)))
 
+    def history_of(self, rows: Floats) -> Floats:
+        """The rows' scores, and below them their strangeness."""
+        history = np.empty((2, len(rows)))
+        kernels.record(*self.independent(rows), history, 0)
+        return history
+
     def score_row(self, row: Floats) -> float:
         if len(row) != self._width:
             return super().score_row(row)

@@ -26,7 +26,8 @@ from streamkit_plugins.gaussian.core import core_frame, is_narrower, weights_aro
 from streamkit_plugins.gaussian.cutoff import Cutoff, best_cutoff
 from streamkit_plugins.gaussian.density import Density, correlation_of
 from streamkit_plugins.gaussian.kernels import FIRST_STEP, LAST, RISES, SCORE, STEP, STRANGENESS
-from streamkit_plugins.gaussian.threshold import alert_threshold, stand_ins
+from streamkit_plugins.gaussian.stand_ins import carried_over
+from streamkit_plugins.gaussian.threshold import alert_threshold
 
 WARM_UP = 100
 MAX_FULL_FEATURES = 2_000
@@ -219,16 +220,15 @@ class Gaussian(Detector):
         ours, theirs = (min(part.n_rows, part._memory) for part in (self, other))
         count = min(total, HISTORY_ROWS)
         own = rng.binomial(count, ours / (ours + theirs))
-        rows = np.concatenate([self._stand_ins(own, rng), other._stand_ins(count - own, rng)])
+        sides = [(part._recent(), part.sample.rows, part._density()) for part in (self, other)]
         rises = (self.n_rows * self.steps[RISES] + other.n_rows * other.steps[RISES]) / total
         self.steps = np.where(other.steps[RISES] > self.steps[RISES], other.steps, self.steps)
         self.steps[RISES] = rises
         self.moments.merge(other.moments)
         self.sample.merge(other.sample)
-        kernels.record(*self._density().independent(rng.permutation(rows)), self.history, 0)
-
-    def _stand_ins(self, count: int, rng: np.random.Generator) -> Floats:
-        sample, scores = self.sample.rows, self._recent()[SCORE]
-        own = self._density().score(sample)
-        picks, stretch = stand_ins(own, scores, count, rng)
-        return self.moments.mean + (sample[picks] - self.moments.mean) * stretch[:, np.newaxis]
+        merged = self._density()
+        histories = [
+            carried_over(*side, merged, size, rng)
+            for side, size in zip(sides, (own, count - own), strict=True)
+        ]
+        self.history[:, :count] = rng.permutation(np.hstack(histories), axis=1)

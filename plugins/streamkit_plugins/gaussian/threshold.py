@@ -4,15 +4,9 @@ import math
 
 import numpy as np
 
-from streamkit import Floats, Ints
+from streamkit import Bools, Floats
 from streamkit_plugins.gaussian.density import Density
-from streamkit_plugins.gaussian.gaps import (
-    FARTHEST,
-    gap_in,
-    gross_limit,
-    lonely_rows,
-    remoteness_of,
-)
+from streamkit_plugins.gaussian.gaps import gross_limit, lonely_rows, remoteness_of
 from streamkit_plugins.gaussian.kernels import SCORE, STRANGENESS
 
 _LEAST_ROWS, _LEAST_THRESHOLD = 60, 1.0
@@ -27,7 +21,6 @@ _MARGIN, _MARGIN_SPAN = 1.05, 30
 # Lonely rows that score this many times the threshold of the others are a long tail, not noise.
 _LONG_TAIL = 3.0
 _NOT_BY_CHANCE = 0.025
-_TAIL_QUANTILE = 0.95
 
 
 def alert_threshold(
@@ -36,21 +29,23 @@ def alert_threshold(
     """The score that a share `rate` of normal rows exceeds. Gross anomalies are not normal rows."""
     if recent.shape[1] < _LEAST_ROWS:
         return math.inf
-    scores, remoteness = recent[SCORE], remoteness_of(recent[STRANGENESS])
-    measurable = scores < _FIRST_MOVE
-    if len(scores) / 3 < np.count_nonzero(measurable) < len(scores):
-        scores, remoteness = scores[measurable], remoteness[measurable]
-    limit = gross_limit(remoteness)
-    threshold = _exceeded_by(rate, scores if limit == math.inf else scores[remoteness < limit])
+    threshold = _exceeded_by(rate, recent[SCORE][are_normal(recent)])
     if sample_is_older:
-        threshold = _raised_for_the_past(threshold, density.score(sample), rate)
+        threshold = _raised_for_the_past(threshold, density.history_of(sample), rate)
     return min(threshold, _threshold_without_noise(sample, rate, density))
 
 
-def _raised_for_the_past(threshold: float, scores: Floats, rate: float) -> float:
+def are_normal(history: Floats) -> Bools:
+    """Which rows of a history, oldest first, are neither gross anomalies nor first moves."""
+    remoteness, measurable = remoteness_of(history[STRANGENESS]), history[SCORE] < _FIRST_MOVE
+    if np.count_nonzero(measurable) <= len(measurable) / 3:
+        measurable[:] = True
+    return np.asarray(measurable & (remoteness < gross_limit(remoteness[measurable])))
+
+
+def _raised_for_the_past(threshold: float, sampled: Floats, rate: float) -> float:
     """Recent rows may be unlike the earlier ones, as in a sorted file. Those stay normal."""
-    capped = np.minimum(scores, FARTHEST).astype(np.float32)
-    normal = scores[capped < gap_in(np.sort(capped), 0.0)]
+    normal = sampled[SCORE][are_normal(sampled)]
     if np.mean(normal > threshold) > 2 * rate + _NOT_BY_CHANCE:
         return max(threshold, _exceeded_by(rate, normal))
     return threshold
@@ -95,20 +90,3 @@ def _exceeded_by(rate: float, scores: Floats) -> float:
     # Where scores crowd at the top, a small move of the model would lift them all over the line.
     crowded = _from_top(normal, min(max(_MARGIN_SPAN * rank, _ANCHOR_RANK), len(normal) / 2))
     return max(threshold, _MARGIN * crowded, _LEAST_THRESHOLD)
-
-
-def stand_ins(
-    sampled: Floats, recent: Floats, count: int, rng: np.random.Generator
-) -> tuple[Ints, Floats]:
-    """Which sampled rows can stand for the recent ones, and how far to stretch each from the mean.
-
-    Only the sample has rows that another model can score, but it is too small to show a tail.
-    So its highest scores take the shape of the recent ones, which may be stale in their level.
-    """
-    ranks = rng.choice(len(recent), count, replace=count > len(recent))
-    picks = sampled.argsort()[ranks * len(sampled) // len(recent)]
-    level, old_level = (np.quantile(scores, _TAIL_QUANTILE) for scores in (sampled, recent))
-    in_tail = (ranks > _TAIL_QUANTILE * len(recent)) & (sampled[picks] > 0) & (old_level > 0)
-    stretch = np.ones(count)
-    stretch[in_tail] = np.sort(recent)[ranks[in_tail]] / old_level * level / sampled[picks[in_tail]]
-    return picks, np.minimum(stretch, FARTHEST)
