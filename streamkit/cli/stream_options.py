@@ -1,7 +1,9 @@
 """The options that commands share: `--stream`, how a file is read, and others."""
 
 import functools
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import click
@@ -36,10 +38,20 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "encoding": {"metavar": "NAME", "help": "Such as cp1252 or utf-16."},
 }
 _DEFAULTS = {"on_error": "stop", "header": "auto", "decimal": "auto", "encoding": "utf-8"}
+# Not 10.000 or 1,5, which mean different numbers in different countries.
+_COUNT = re.compile(r"\d[\d_]{0,30}|\d{1,3}(,\d{3})+|\d+(\.\d+)?[eE]\+?\d\d?")
+
+
+def _row_count(text: str) -> int:
+    count = Decimal(text.replace(",", "")) if _COUNT.fullmatch(text) else 0
+    if count < 1 or count != int(count):
+        raise ValueError(f"{text!r} is no count of rows from 1 up, such as 10000, 10,000 or 1e4")
+    return int(count)
+
 
 limit_option = click.option(
     "--limit",
-    type=click.IntRange(min=1),
+    type=_row_count,
     metavar="ROWS",
     help="Stop after this many rows.  [default: all, or 50,000 of rbf]",
 )
@@ -58,6 +70,15 @@ own_learner_option = click.option(
     metavar="FILE.py:CLASS",
     help="A learner in the saved model that is no installed plugin.",
 )
+
+
+def _refuse_extra(_: click.Context, __: click.Parameter, extra: tuple[str, ...]) -> None:
+    """The shell turns a glob without quotes into one value and extra arguments."""
+    if extra:
+        raise ParameterError(
+            f"unexpected {extra[0]!r}; put a glob, or a value with spaces, in quotes: "
+            "--stream 'part*.csv'"
+        )
 
 
 def _one_value(name: str, values: tuple[str, ...]) -> str:
@@ -91,10 +112,13 @@ def stream_options(multiple: bool = False, scale: str = "auto") -> Callable[[Cal
             default = f"  [default: {defaults[name]}]" if name in defaults else ""
             settings = {**settings, "help": settings["help"] + default}
             click.option(_flag(name), multiple=True, **settings)(gathering)
+        extra = click.argument(
+            "extra", nargs=-1, metavar="", expose_value=False, callback=_refuse_extra
+        )
         help = _SOURCES + " Repeat it for more." * multiple
         option = click.option(
             "--stream", required=True, multiple=multiple, metavar="SOURCE", help=help
         )
-        return option(gathering)
+        return option(extra(gathering))
 
     return decorate

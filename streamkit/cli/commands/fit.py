@@ -8,11 +8,10 @@ import click
 import streamkit
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
-from streamkit.errors import ParameterError
 from streamkit.outputs import check_apart, check_replaceable
 
 
-@click.command(context_settings={"allow_extra_args": True})
+@click.command()
 @click.option(
     "--learner",
     "learners",
@@ -39,8 +38,6 @@ def command(
 
     Several files are learned apart and merged, with the same result for any number of workers.
     """
-    if extra := click.get_current_context().args:
-        raise ParameterError(f"unexpected {extra[0]!r}; put a glob in quotes: --stream '*.csv'")
     path = check_replaceable(output)
     check_apart([path], stream)
     with row_progress(None) as on_rows:
