@@ -189,8 +189,12 @@ class Encoder(State):
         """
         first = not self.sample.n_seen
         self._notice_any(block)
-        self.sample.add(block)
-        self._judge(block if first else self.sample.rows, first, 1 if first else _FEWEST_TEXTS)
+        if first:
+            self._judge(block, first, fewest=1)
+        # Blank rows would crowd out those from which the scale is estimated again.
+        self.sample.add(block if keep_scale else self.layout.without_blanks(block))
+        if not first:
+            self._judge(self.sample.rows, first)
         self._notice_any(block)  # The levels of a column that has just become nominal.
         if first or not keep_scale:
             self.rescale(block if first else self.sample.rows)

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from streamkit.errors import InputError
 from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_count, most_rows, numbered
 from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
 from streamkit.rows.columns import MAX_FEATURES
@@ -86,19 +87,19 @@ def _read_object(line: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"expected a JSON object; got {line!r:.40}")
     if "[" in line or line.count("{") > 1:
-        value = dict(itertools.islice(_flattened(value, "", 1), MAX_FEATURES + 1))
+        value = dict(itertools.islice(flattened(value), MAX_FEATURES + 1))
     if "\\u" in line and UNDECODED.search(json.dumps(value, ensure_ascii=False)):
         raise ValueError("it has half of a \\u surrogate pair")
     return value
 
 
-def _flattened(value: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+def flattened(value: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
     """Names such as cpu.load for an inner object's values, and cpu.0 for a list's."""
     if depth > MAX_DEPTH:
-        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+        raise InputError(f"it is nested more than {MAX_DEPTH} levels deep")
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(item, dict | list):
-            yield from _flattened(item, f"{prefix}{key}.", depth + 1)
+            yield from flattened(item, f"{prefix}{key}.", depth + 1)
         else:
             yield f"{prefix}{key}", item
 

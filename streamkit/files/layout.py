@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamkit.arrays import Floats
+from streamkit.arrays import Bools, Floats
 from streamkit.errors import InputError
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import Columns
@@ -37,6 +37,10 @@ class Layout:
         self.names = self.columns.names
         self.features = {name: by_name[name] for name in self.names}
         ordered = self.features.values()
+        self.slots = {feature.column: feature.slot for feature in by_name.values()}
+        """The slot of each column that gives a feature."""
+        self.numeric = [feature.column for feature in by_name.values() if feature.code is None]
+        self._numeric_slots = np.array([self.slots[name] for name in self.numeric], dtype=np.int64)
         self._slots = np.array([feature.slot for feature in ordered], dtype=np.int64)
         self._factors = np.array([feature.factor for feature in ordered])
         self._levels = np.flatnonzero([feature.code is not None for feature in ordered])
@@ -50,3 +54,17 @@ class Layout:
             by_feature[self._levels] = np.where(np.isnan(codes), np.nan, codes == self._codes)
         points = np.multiply(by_feature.T, self._factors, order="C")
         return Chunk(points.clip(-LARGEST_VALUE, LARGEST_VALUE, out=points), None, self.names)
+
+    def are_blank(self, values: Floats) -> Bools:
+        """Which rows have a value for none of the numeric features, where there are any."""
+        unknown = np.isnan(values.T)[self._numeric_slots]
+        return np.asarray(unknown.all(axis=0) & bool(self.numeric))
+
+    def without_blanks(self, values: Floats) -> Floats:
+        return values[~blank] if (blank := self.are_blank(values)).any() else values
+
+    def for_learners(self, values: Floats) -> Chunk:
+        """`encode`, with blank rows wholly unknown: levels are too little to guess numbers from."""
+        chunk = self.encode(values)
+        chunk.points[self.are_blank(values)] = np.nan
+        return chunk

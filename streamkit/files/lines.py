@@ -18,7 +18,7 @@ _MOST_TEXT = 30_000_000
 UNDECODED = re.compile("[\ud800-\udfff]")
 WRONG_ENCODING = (
     "these bytes are not text in the encoding at hand (UTF-8 by default); name the right one, "
-    "as in --encoding cp1252 or --encoding utf-16"
+    "as in --encoding cp1252 (Excel on Windows) or --encoding utf-16"
 )
 
 

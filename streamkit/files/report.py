@@ -1,6 +1,7 @@
 """Tells the user which columns are used, and as what."""
 
 import logging
+from collections.abc import Sequence
 
 from streamkit.errors import InputError
 from streamkit.files.encoder import Encoder
@@ -42,13 +43,13 @@ def describe(encoder: Encoder, told: dict[str, str]) -> list[str]:
         note = _CAPPED * (encoder.nominal.get(name, 0) >= MAX_LEVELS)
         if told.get(name) != use + note:
             told[name] = use + note
-            groups[use].append(printable(name) + note)
-    return [
-        f"{_HEADINGS[use]}: {', '.join(names[:_SHOWN])}"
-        + f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
-        for use, names in groups.items()
-        if names
-    ]
+            groups[use].append(name + note)
+    return [f"{_HEADINGS[use]}: {listing(names)}" for use, names in groups.items() if names]
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
+    return ", ".join(map(printable, names[:_SHOWN])) + more
 
 
 def announce(encoder: Encoder, told: dict[str, str]) -> None:

@@ -14,6 +14,7 @@ from streamkit.errors import InputError
 from streamkit.files import values, voting
 from streamkit.files.cells import Array, Cells
 from streamkit.files.choices import Choices, chosen_role, resolve, usual_label
+from streamkit.files.lines import WRONG_ENCODING
 from streamkit.rows.values import LARGEST_VALUE
 
 MAX_LEVELS = 100
@@ -124,7 +125,11 @@ class Schema(State):
             row = int(bad.argmax())
             fault = self._fault(cells, matrix, row)
             yield self._rows(cells[:row], texts, matrix[:, :row], bad[:row], learn)
-            raise InputError(f"{fault}. Mend it, or see --on-error skip and --ignore.")
+            # In another encoding the row is sound, so skipping it would lose good data.
+            advice = " Mend it, or see --on-error skip and --ignore." * (
+                WRONG_ENCODING not in fault
+            )
+            raise InputError(f"{fault}.{advice}")
         for row in np.flatnonzero(bad)[: max(0, _NAMED_SKIPS - self.n_skipped)]:
             logging.getLogger("streamkit").info(f"Skipped {self._fault(cells, matrix, row)}.")
         yield self._rows(cells, texts, matrix, bad, learn)

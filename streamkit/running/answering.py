@@ -18,6 +18,7 @@ from streamkit.files.sample import SAMPLE_ROWS
 from streamkit.files.schema import Schema
 from streamkit.rows.chunk import Chunk
 from streamkit.running.model import Model
+from streamkit.running.unknowns import Unknowns
 
 MOST_REASONS = 3
 _REHEARSED_ROWS = 1_100
@@ -43,7 +44,7 @@ class Report(NamedTuple):
 class Answers:
     """What each learner says of some rows: cluster ids, or `Alerts`."""
 
-    def __init__(self, model: Model, values: Floats, learn: bool) -> None:
+    def __init__(self, model: Model, values: Floats, learn: bool, unknowns: Unknowns) -> None:
         count = len(values)
         self.by_learner: list[Ints | Alerts] = [
             Alerts(np.empty(count), np.empty(count, np.bool_), [])
@@ -57,9 +58,11 @@ class Answers:
         """For each detector, what each feature adds to the alerts that have no reasons yet."""
         if learn:
             for piece in self._pieces(values):
+                unknowns.add(values[piece], model.encoder.layout)
                 self._answer_and_learn(values[piece], piece.start)
         else:
-            chunk = model.encoder.layout.encode(values)
+            unknowns.add(values, model.encoder.layout)
+            chunk = model.encoder.layout.for_learners(values)
             for index in range(len(model.learners)):
                 self._answer(index, chunk, 0)
                 self._give_reasons(index)
@@ -68,15 +71,15 @@ class Answers:
         """Cut the rows wherever the features or their scale may change."""
         encoder, start = self._model.encoder, 0
         while start < len(values):
-            due = next_review(encoder.sample.n_seen) - encoder.sample.n_seen
-            ahead = values[start : start + due]
+            due = next_review(encoder.sample.n_seen)
+            ahead = values[start : start + due - encoder.sample.n_seen]
             if not (count := encoder.first_news(ahead)):
                 with self._model.following():
                     encoder.notice(ahead[:1])
                 count = 1 + encoder.first_news(ahead[1:])
             yield slice(start, start := start + count)
-            encoder.sample.add(ahead[:count])
-            if count == due:
+            encoder.sample.add(encoder.layout.without_blanks(ahead[:count]))
+            if encoder.sample.n_seen == due:
                 self._review(start - 1)
 
     def _review(self, row: int) -> None:
@@ -97,7 +100,7 @@ class Answers:
                     self._collect_events(index, 0, row)
 
     def _answer_and_learn(self, values: Floats, start: int) -> None:
-        chunk = self._model.encoder.layout.encode(values)
+        chunk = self._model.encoder.layout.for_learners(values)
         settled = self._model.encoder.sample.n_seen >= SETTLING_ROWS
         for index, learner in enumerate(self._model.learners):
             for segment in learner.segments(len(chunk)):
@@ -145,7 +148,7 @@ def rehearse(model: Model) -> None:
     with contextlib.suppress(Exception):  # A learner may be made for other rows than these.
         stand_in = Model([learner.clone() for learner in model.learners], encoder)
         for rows in encoder.schema.read(cells, skip=False):
-            Answers(stand_in, rows.values, learn=True)
+            Answers(stand_in, rows.values, learn=True, unknowns=Unknowns())
 
 
 def _foremost_columns(shares: Floats, layout: Layout) -> list[list[str]]:

@@ -37,7 +37,7 @@ def _learning(model: Model, source: Source, ahead: bool) -> Iterator[int]:
     for block in even_blocks(parts, encoder.schema):
         with model.following():
             encoder.look_ahead(block, keep_scale=False)
-        chunk = encoder.layout.encode(block)
+        chunk = encoder.layout.for_learners(block)
         for learner in model.learners:
             learner.learn_many(chunk)
         yield len(block)

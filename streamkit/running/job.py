@@ -16,6 +16,7 @@ from streamkit.parallel import check_workers
 from streamkit.running.fitting import learn_here, learn_in_parts, learn_whole
 from streamkit.running.model import Model
 from streamkit.running.source import Source
+from streamkit.running.unknowns import count_blank
 from streamkit.running.workers import Workers
 
 Place = str | os.PathLike[str]
@@ -80,6 +81,8 @@ def fit(
             _tell_of_one_part()
         learn_here(model, source, on_rows)
     check_usable(model.encoder, ", ".join(texts))
+    schema = model.encoder.schema
+    count_blank(schema.n_read - schema.n_skipped - model.n_rows, model.encoder.layout)
     return model
 
 

@@ -21,10 +21,10 @@ from streamkit.files.cells import Cells, Origin
 from streamkit.files.encoder import Encoder
 from streamkit.files.layout import Feature, Layout
 from streamkit.files.parquet import from_table
-from streamkit.files.schema import Column, Schema
+from streamkit.files.records import features_of
+from streamkit.files.schema import Schema
 from streamkit.rows import frames
 from streamkit.rows.chunk import Chunk
-from streamkit.rows.values import to_float
 from streamkit.running.progress import Progress
 
 
@@ -112,43 +112,37 @@ class Model(State):
         return self.clusterer.predict_one(self.transform_one(x))
 
     def score_one(self, x: Mapping[str, Any]) -> float:
-        return self.detector.score_one(self.transform_one(x))
+        """NaN for a row with no value to judge it by, where 0 would look healthy."""
+        detector, row = self.detector, self.transform_one(x)
+        return detector.score_one(row) if row else math.nan
 
     def predict_many(self, X: Any) -> Any:
         """X is a data frame, or a matrix of `columns`."""
         return frames.series_like(X, self.clusterer.predict_many(self.transform_many(X)), "cluster")
 
     def score_many(self, X: Any) -> Any:
-        return frames.series_like(X, self.detector.score_many(self.transform_many(X)), "score")
+        rows = self.transform_many(X)
+        scores = np.where(np.isnan(rows.points).all(axis=1), np.nan, self.detector.score_many(rows))
+        return frames.series_like(X, scores, "score")
 
     def transform_one(self, x: Mapping[str, Any]) -> dict[Any, float]:
         """A row of the file as the learners see it. Other keys are passed over."""
-        if not hasattr(x, "get"):
-            raise InputError(f"x must be a dict of columns; got {type(x).__name__}")
-        columns, row = self.encoder.schema.columns, {}
-        codes = {name: _code_of(x.get(name), columns[name]) for name in self.encoder.nominal}
-        for name, column, _, factor, code in self.encoder.layout.features.values():
-            if code is None and (value := x.get(column)) is not None:
-                row[name] = to_float(value, column) * factor
-            elif code is not None and not math.isnan(codes[column]):
-                row[name] = factor * (codes[column] == code)
-        if x and not row and columns.keys().isdisjoint(x):
-            raise InputError(f"the row has none of the columns {', '.join(self.columns):.200}")
-        return row
+        return features_of(x, self.encoder)
 
     def transform_many(self, X: Any) -> Chunk:
         """Rows of the file as the learners see them."""
         cells = from_table(self._table(X), Origin("X"), 0)
         self.check_columns(cells)
         (rows,) = copy.copy(self.encoder.schema).read(cells, skip=False, learn=False)
-        return self.encoder.layout.encode(rows.values)
+        return self.encoder.layout.for_learners(rows.values)
 
     def _table(self, X: Any) -> pa.Table:
         if not isinstance(X, np.ndarray | list | tuple):
             import narwhals.stable.v2 as nw
 
             frame = nw.from_native(X, eager_only=True)
-            return frame[:, [name for name in self.columns if name in frame.columns]].to_arrow()
+            wanted = {*self.columns, *(name.partition(".")[0] for name in self.columns)}
+            return frame[:, [name for name in frame.columns if name in wanted]].to_arrow()
         cells, _ = frames.unpack(X)
         if cells.shape[1] != len(self.columns):
             raise InputError(f"X must have the columns {', '.join(self.columns):.200}")
@@ -187,7 +181,7 @@ class Model(State):
 
     def start_again(self, kind: type = Learner) -> None:
         """Replace the learners of a kind with new ones that have learned just the sample."""
-        rows = self.encoder.layout.encode(self.encoder.sample.rows)
+        rows = self.encoder.layout.for_learners(self.encoder.sample.rows)
         for index, learner in enumerate(self.learners):
             if isinstance(learner, kind):
                 self.learners[index] = type(learner)(**learner.settings)
@@ -218,9 +212,3 @@ def load_model(path: str | Path) -> Model | Learner[Any]:
     if not isinstance(found, Model | Learner):
         raise InputError(f"{path} holds a {type(found).__name__}, which is no model or learner")
     return found
-
-
-def _code_of(value: Any, column: Column) -> float:
-    is_unknown = value is None or (isinstance(value, float) and math.isnan(value))
-    text = "" if is_unknown else str(value).strip()
-    return math.nan if text in column.unknown else float(column.find([text])[0])

@@ -22,6 +22,7 @@ from streamkit.running.model import Model
 from streamkit.running.signals import Signals, Stopped
 from streamkit.running.sink import Sink
 from streamkit.running.source import Source
+from streamkit.running.unknowns import Unknowns
 
 Output = tuple[Path | None, str]
 """A file or standard output, and its format."""
@@ -53,6 +54,7 @@ class Session:
         self._is_warm = False
         """Whether the learners' compiled code is loaded."""
         self._told: dict[str, str] = {}
+        self._unknowns = Unknowns()
         self._unsaved = False
         self._repeatable = False
         """Whether the latest rows came from a file, so that a later run can answer them again."""
@@ -116,7 +118,13 @@ class Session:
 
     def _answer(self, rows: Rows) -> None:
         model, id_name = self._model, self._model.encoder.schema.chosen("id")
-        answers, numbers = Answers(model, rows.values, self._learn), rows.n_before + rows.kept + 1
+        had_blanks, numbers = self._unknowns.n_blank, rows.n_before + rows.kept + 1
+        answers = Answers(model, rows.values, self._learn, self._unknowns)
+        if rows.cells.origin.live and self._unknowns.n_blank and not had_blanks:
+            # A pipe may never end, so the count at the end would come too late.
+            logging.getLogger("streamkit").info(
+                "Rows with no number are coming in; they are not learned."
+            )
         if model.n_rows >= SETTLING_ROWS:
             self._is_warm = True
             report.announce(model.encoder, self._told)
@@ -153,3 +161,4 @@ class Session:
         if self._fields and self._model.n_rows:
             report.announce(encoder, self._told)
             report.count_skipped(encoder.schema)
+            self._unknowns.announce(encoder.layout)

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -74,6 +75,33 @@ def test_nan_is_unknown_also_where_levels_are_declared(tmp_path):
     assert model.transform_one({"k": np.nan, "v": 2}) == {"v": 2}
     with pytest.raises(streamkit.InputError, match="must be a dict"):
         model.predict_one([2])
+
+
+def test_nested_rows_are_read_as_in_their_file(tmp_path):
+    frame = blobs(300)[0]
+    rows = [{"site": "a", "m": {"v": v, "in": {"b": b}}} for v, b in frame.to_numpy().tolist()]
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    model = streamkit.fit("gaussian", path)
+    expected = model.score_many(pd.json_normalize(rows))
+    np.testing.assert_allclose(list(map(model.score_one, rows)), expected)
+    np.testing.assert_allclose(model.score_many(pd.DataFrame(rows)), expected)
+    with pytest.raises(streamkit.InputError, match=r"none of the columns m\.v, m\.in\.b"):
+        model.score_one({"site": "a", "v": 9e9})
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ",")])
+def test_rows_of_text_are_read_as_in_their_file(tmp_path, delimiter, mark):
+    frame, path = blobs(300)[0].assign(site="a"), tmp_path / "a.csv"
+    frame.loc[7, "volts"] = frame.loc[8, ["volts", "bytes"]] = np.nan
+    text = frame.to_csv(index=False, sep=delimiter, decimal=mark, na_rep="NA")
+    path.write_text("\ufeff" + text.replace(delimiter, f"{delimiter} "), encoding="utf-8")
+    model = streamkit.fit(LEARNERS[1::2], path)
+    rows = list(csv.DictReader(path.read_text("utf-8").splitlines(), delimiter=delimiter))
+    np.testing.assert_allclose(scores := list(map(model.score_one, rows)), model.score_many(frame))
+    assert np.flatnonzero(np.isnan(scores)).tolist() == [8]
+    assert model.predict_one(rows[8]) == model.predict_many(frame)[8] == -1
+    with pytest.raises(streamkit.InputError, match="'volts': 'high' is not a number"):
+        model.score_one({"volts": "high"})
 
 
 def test_parts_that_were_scaled_apart_merge(tmp_path):

@@ -53,6 +53,45 @@ def test_neither_units_nor_a_spike_nor_a_nominal_column_decide(learner, spike):
     assert adjusted_rand_score(groups, found) > 0.97
 
 
+@pytest.mark.parametrize("dead", [slice(3, 90), slice(250, 700), slice(600, 900)])
+def test_rows_with_no_number_leave_no_trace_but_a_count(tmp_path, dead):
+    frame = blobs(900)[0].assign(site=list("abc") * 300)
+    frame.loc[[1, 200], "volts"] = frame.iloc[dead, :2] = np.nan
+    gone, (path, saved) = frame.index[dead], (tmp_path / "a.csv", tmp_path / "m.sk")
+    frame.to_csv(path, index=False)
+    result = run("--stream", path)
+    found = answers(result).drop(columns="row")
+    alive = answers(run("--stream", "-", input=frame.drop(gone).to_csv(index=False)))
+    assert found.drop(gone).to_csv(index=False) == alive.drop(columns="row").to_csv(index=False)
+    assert set(found.cluster[gone]) == {-1}
+    assert "gaps in 2 rows: volts (2)." in result.stderr
+    fitted = cli("fit", *LEARNERS, "--stream", path, "--output", saved)
+    applied = cli("run", "--no-learn", "--checkpoint", saved, "--stream", path)
+    assert streamkit.load(saved).detector.n_rows == len(alive)
+    for each in (result, fitted, applied):
+        assert f"{len(gone)} rows with no number in any of volts, bytes" in each.stderr
+
+
+@pytest.mark.parametrize("limit", ["1000", "1,000", "1_000", "1e3", "0.1E+4"])
+def test_a_limit_as_people_type_it(limit):
+    assert len(answers(cli("generate", "--stream", "rbf", "--limit", limit))) == 1_000
+
+
+@pytest.mark.parametrize("limit", ["0", "-5", "1.000", "1,5", "1.55e1", "many"])
+def test_a_limit_that_is_no_count(limit):
+    assert "such as 10000" in run("--stream", "rbf", "--limit", limit, status=2).stderr
+
+
+def test_a_glob_without_quotes_gets_a_hint():
+    assert "in quotes" in run("--stream", "a.csv", "b.csv", status=2).stderr
+
+
+def test_the_advice_on_a_wrong_encoding_loses_no_row():
+    message = run("--stream", "-", input="v,site\n1,Köln\n".encode("cp1252"), status=1).stderr
+    assert "--encoding cp1252" in message
+    assert "skip" not in message
+
+
 def clusters_of(frame):
     result = cli("run", "--learner", "atpc", "--stream", "-", input=frame.to_csv(index=False))
     return answers(result).cluster[1_000:]
