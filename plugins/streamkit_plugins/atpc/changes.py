@@ -36,6 +36,7 @@ _FEWEST_TO_SPLIT = 20
 # In squared standard errors: what a lump needs in all, and what one group can have by chance.
 _LUMP_EVIDENCE, _LUMP_CHANCE = 20.0, 4.0
 _PROBES = 8
+_MANY_WITHIN = 10
 
 
 @kernel
@@ -132,21 +133,23 @@ def _is_background(
 ) -> bool:
     """Whether a group is just noise.
 
-    It is if it is as wide as the data, around a tight cluster, and such groups are a minority. Or
-    if it is a few rows that are scattered widely, both for a cluster and for how far out they lie.
+    It is if it is as wide as the data and surrounds many tight clusters, or just one while such
+    wide groups are a minority. It is also if it is a few rows that are scattered widely, both for a
+    cluster and for how far out they lie.
     """
-    surrounds, nearest, scatter, total, as_wide = False, np.inf, 0.0, 0.0, 0
+    n_within, nearest, scatter, total, as_wide = 0, np.inf, 0.0, 0.0, 0
     for cluster in range(len(clusters.ids)):
         if 4 * clusters.variances[cluster] < variance:
             gap = squared_distance(center, 0, clusters.centers, cluster)
-            surrounds, nearest = surrounds or gap < 3 * variance, min(nearest, gap)
+            n_within, nearest = n_within + (gap < 3 * variance), min(nearest, gap)
         if 2 * clusters.variances[cluster] > variance:
             as_wide += kept.starts[cluster + 1] - kept.starts[cluster]
         scatter += clusters.weights[cluster] * clusters.variances[cluster]
         total += clusters.weights[cluster]
     if 50 * n_rows < len(kept.rows) and variance > max(25 * scatter / total, nearest / 400):
         return True
-    if not surrounds or 2 * max(n_rows, as_wide) > len(kept.rows):
+    is_minority = 2 * max(n_rows, as_wide) <= len(kept.rows)
+    if n_within < (1 if is_minority else _MANY_WITHIN):
         return False
     return variance > (summarise(clusters.centers, clusters.weights)[1] + scatter / total) / 2
 
