@@ -25,8 +25,8 @@ def carried_over(
     """The history that `count` normal rows like the recent ones have under the new density."""
     sampled = old.history_of(sample)
     # Stand-ins for gross anomalies would blur the gap by which those are known.
-    in_sample, in_recent = np.split(are_normal(np.hstack([sampled, recent])), [len(sample)])
-    if in_sample.any() and in_recent.any():
+    in_sample, in_recent = sampled[SCORE] <= old.threshold, are_normal(recent)
+    if in_sample.any():
         sample, sampled, recent = sample[in_sample], sampled[:, in_sample], recent[:, in_recent]
     n_recent = recent.shape[1]
     ranks = rng.choice(n_recent, count, replace=count > n_recent)
