@@ -40,6 +40,8 @@ class Layout:
         self.slots = {feature.column: feature.slot for feature in by_name.values()}
         """The slot of each column that gives a feature."""
         self.numeric = [feature.column for feature in by_name.values() if feature.code is None]
+        self.needs_numbers = 2 * len(self.numeric) >= len(self.slots) > 0
+        """Whether a row with no number is blank. Where most columns are nominal, it is not."""
         self._numeric_slots = np.array([self.slots[name] for name in self.numeric], dtype=np.int64)
         self._slots = np.array([feature.slot for feature in ordered], dtype=np.int64)
         self._factors = np.array([feature.factor for feature in ordered])
@@ -56,9 +58,9 @@ class Layout:
         return Chunk(points.clip(-LARGEST_VALUE, LARGEST_VALUE, out=points), None, self.names)
 
     def are_blank(self, values: Floats) -> Bools:
-        """Which rows have a value for none of the numeric features, where there are any."""
+        """Which rows have no number, though they need one."""
         unknown = np.isnan(values.T)[self._numeric_slots]
-        return np.asarray(unknown.all(axis=0) & bool(self.numeric))
+        return np.asarray(unknown.all(axis=0) & self.needs_numbers)
 
     def without_blanks(self, values: Floats) -> Floats:
         return values[~blank] if (blank := self.are_blank(values)).any() else values

@@ -21,10 +21,12 @@ def features_of(x: Mapping[str, Any], encoder: Encoder) -> dict[Hashable, float]
     if not all(map(x.__contains__, layout.slots)):
         flat = dict(flattened(dict(x)))
         x = {name.strip("\ufeff \t"): value for name, value in flat.items()} | flat
-        if x.keys().isdisjoint(needed := layout.numeric or list(layout.slots)):
+        if x.keys().isdisjoint(
+            needed := layout.numeric if layout.needs_numbers else [*layout.slots]
+        ):
             raise InputError(f"the row has none of the columns {listing(needed)}")
     cells = {name: _number_of(x.get(name), name, schema.decimal) for name in layout.numeric}
-    if cells and all(map(math.isnan, cells.values())):
+    if layout.needs_numbers and all(map(math.isnan, cells.values())):
         return {}
     cells |= {name: _code_of(x.get(name), schema.columns[name]) for name in encoder.nominal}
     return {

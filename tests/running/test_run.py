@@ -53,6 +53,13 @@ def test_neither_units_nor_a_spike_nor_a_nominal_column_decide(learner, spike):
     assert adjusted_rand_score(groups, found) > 0.97
 
 
+def test_where_most_columns_are_nominal_a_row_needs_no_number():
+    groups = np.random.default_rng(0).integers(3, size=2_000)
+    frame = pd.DataFrame({name: np.array(list("abc"))[groups] for name in ("site", "kind")})
+    frame["refund"] = np.where(np.arange(2_000) % 10, np.nan, groups)
+    assert adjusted_rand_score(groups[1_000:], clusters_of(frame)) > 0.95
+
+
 @pytest.mark.parametrize("dead", [slice(3, 90), slice(250, 700), slice(600, 900)])
 def test_rows_with_no_number_leave_no_trace_but_a_count(tmp_path, dead):
     frame = blobs(900)[0].assign(site=list("abc") * 300)
