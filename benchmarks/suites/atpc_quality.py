@@ -1,6 +1,7 @@
 """ATPC with its defaults: quality and events."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import streamkit
@@ -106,6 +107,39 @@ def still_quality():
     )
 
 
+def _blobs(k, dims, gap, n_rows=20_000):
+    """Unit Gaussians whose centres are typically `gap` from the nearest other."""
+    rng = np.random.default_rng([1_001, k, dims])
+    centers, labels = rng.normal(size=(k, dims)), rng.integers(k, size=n_rows)
+    centers *= gap / np.median(np.sort(cdist(centers, centers))[:, 1])
+    return streamkit.Chunk(centers[labels] + rng.normal(size=(n_rows, dims)), labels)
+
+
+def _hard_streams():
+    for k, dims in ((100, 5), (200, 10)):
+        recipe = gaussians.Recipe(k, dims, 0.05, 1_001)
+        yield f"{k} unequal clusters, d = {dims}", k, gaussians.generate(recipe, 20_000, 0.02)
+    for k, dims, gap in ((10, 10, 5), (30, 30, 8), (30, 30, 5), (3, 500, 7), (10, 500, 5)):
+        yield f"{k} blobs {gap} deviations apart, d = {dims}", k, _blobs(k, dims, gap)
+    usual, places = _blobs(4, 10, 10), np.arange(20_000)
+    yield "150 rows, read again and again", 4, usual[places % 150]
+    yield "Each row held for 10", 4, usual[places // 10]
+    shrunk = usual.points * np.where(places < 10_000, 1, 0.1)[:, None]
+    yield "All rows shrink tenfold halfway", 4, streamkit.Chunk(shrunk, usual.labels)
+    plane = _blobs(4, 2, 10)
+    yield "Rounded to one deviation, d = 2", 4, streamkit.Chunk(plane.points.round(), plane.labels)
+
+
+def hard_quality():
+    return Table(
+        "Hard streams",
+        "Prequential ARI on 20,000 rows, with seeds that played no part in the design. The refit "
+        "is told the true k, which is most of the task where clusters overlap.",
+        ["Stream", "ATPC", "Refit"],
+        [[name, *_beside_refit(chunk, k)] for name, k, chunk in _hard_streams()],
+    )
+
+
 def kdd_quality():
     rows = []
     for name in ("kddcup.data_10_percent.gz", "corrected.gz"):
@@ -158,5 +192,5 @@ def events():
 
 
 def tables():
-    for table in (rbf_quality, gaussian_quality, still_quality, kdd_quality, events):
+    for table in (rbf_quality, gaussian_quality, still_quality, hard_quality, kdd_quality, events):
         yield table()
