@@ -218,7 +218,10 @@ def widest(gaps):
         "Where a peer is faster",
         f"Of the {len(gaps)} pairs of a learner and its nearest peer in the two tables above, "
         f"streamkit is at least twice as fast in {met}. These are all in which it is slower. "
-        "`jlsmkc` has no streaming peer.",
+        "`jlsmkc` has no streaming peer. MiniBatchKMeans makes one step for a chunk of any size, "
+        "where `kmeans` makes one for each 1,000 rows and `fcm` for each 200. With 200 clusters, "
+        "`clustream` and `clustree` keep 4,000 micro-clusters and group them after each batch. "
+        "`atpc` spends a few milliseconds on finding its first clusters.",
         ["Learner", "Interface", "Input", "Peer", "Times as fast"],
         slower,
     )

@@ -17,7 +17,7 @@ from streamkit.rows.batch import next_update
 from streamkit.rows.donors import Donors
 from streamkit.rows.feature_map import FeatureMap
 from streamkit.rows.intake import Intake
-from streamkit.rows.values import is_complete, to_weights
+from streamkit.rows.values import count_unknown, is_complete, to_weights
 
 
 class Learner(Configurable, Sketch[Answer], base.Estimator):
@@ -159,7 +159,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         rows, complete = self._intake.rows_to_answer(X)
         if complete:
             return ask(rows)
-        usable = ~np.isnan(rows).any(axis=1)
+        usable = count_unknown(rows) == 0
         some = np.asarray(ask(rows[usable]))
         answers = np.full((len(rows), *some.shape[1:]), blank, dtype=some.dtype)
         answers[usable] = some
@@ -254,7 +254,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
             self._adopt(rows, intake.batch.columns.names)
             rows = intake.columns.arrange(rows, intake.batch.columns.names)
         if not is_complete(rows):
-            self.n_incomplete += int(np.isnan(rows).any(axis=1).sum())
+            self.n_incomplete += int(np.count_nonzero(count_unknown(rows)))
             rows = intake.donors.filled(rows)
         intake.donors.add(rows)
         self.update(rows, weights)

@@ -8,6 +8,7 @@ import numpy as np
 from streamkit.arrays import Floats
 from streamkit.compiled import inner_kernel, kernel
 from streamkit.contracts.sketch import State
+from streamkit.rows.values import count_unknown
 
 KEPT_ROWS = 128
 
@@ -16,10 +17,7 @@ KEPT_ROWS = 128
 def _fill(rows: Floats, donors_by_feature: Floats, spread: Floats) -> None:
     n_features, n_donors = donors_by_feature.shape
     distance = np.empty(n_donors)
-    for i in range(len(rows)):
-        n_unknown = 0
-        for j in range(n_features):
-            n_unknown += np.isnan(rows[i, j])
+    for i, n_unknown in enumerate(count_unknown(rows)):
         if not n_unknown:
             continue
         for donor in range(n_donors):

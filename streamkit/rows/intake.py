@@ -13,7 +13,7 @@ from streamkit.rows.batch import Batch
 from streamkit.rows.columns import Columns, check_width
 from streamkit.rows.donors import Donors, Filler
 from streamkit.rows.feature_map import FeatureMap
-from streamkit.rows.values import is_complete, known_values, to_matrix, to_weights
+from streamkit.rows.values import count_unknown, is_complete, known_values, to_matrix, to_weights
 
 
 class Intake(State):
@@ -107,8 +107,9 @@ class Intake(State):
         rows, complete, names, named = self._read(X)
         weights = np.ones(len(rows)) if w is None else to_weights(w, len(rows))
         if not (complete and names and (w is None or weights.all())):
-            useful = (weights > 0) & ~np.isnan(rows).all(axis=1)
-            rows, weights = rows[useful], weights[useful]
+            useful = (weights > 0) & (count_unknown(rows) < len(names))
+            if not useful.all():
+                rows, weights = rows[useful], weights[useful]
         if len(rows):
             self.admit(names, named)
         columns = self.batch.columns
@@ -120,7 +121,7 @@ class Intake(State):
         rows = self.columns.arrange(given, names)
         if (complete and rows is given) or is_complete(rows):
             return rows, True
-        blank = np.isnan(rows).all(axis=1)
+        blank = count_unknown(rows) == self.columns.width
         if self.donors.n_seen:
             rows = self.donors.filled(rows)
             rows[blank] = np.nan

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from streamkit.arrays import Floats
-from streamkit.compiled import inner_kernel
+from streamkit.arrays import Floats, Ints
+from streamkit.compiled import inner_kernel, kernel
 from streamkit.errors import InputError
 
 LARGEST_VALUE = 1e100
@@ -57,6 +57,16 @@ def _count_unusual(values: Floats) -> int:
 def is_complete(matrix: Floats) -> bool:
     """Whether every value is known and within the limit."""
     return not _count_unusual(matrix.ravel())
+
+
+@kernel
+def count_unknown(matrix: Floats) -> Ints:
+    """The NaNs in each row. NumPy is slow to sum along short rows."""
+    counts = np.zeros(len(matrix), dtype=np.int64)
+    for row in range(len(matrix)):
+        for j in range(matrix.shape[1]):
+            counts[row] += np.isnan(matrix[row, j])
+    return counts
 
 
 def to_matrix(cells: np.ndarray[Any, Any], features: Sequence[Hashable]) -> tuple[Floats, bool]:
