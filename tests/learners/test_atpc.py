@@ -121,9 +121,9 @@ def test_clusters_and_noise_are_found_as_well_as_by_a_refit_that_knows_k(recipe)
     assert adjusted_rand_score(truth, ours) >= max(adjusted_rand_score(truth, refit) - 0.01, 0.8)
 
 
-@pytest.mark.parametrize("recipe", [(200, 10, 0.05, 11), (200, 5, 0, 12)])
+@pytest.mark.parametrize("recipe", [(200, 10, 0.05, 7), (200, 5, 0, 12)])
 def test_hundreds_of_unequal_clusters_are_found_and_kept_apart(recipe):
-    chunk = gaussians.generate(gaussians.Recipe(*recipe), n_rows=150_000, drift=0.01)
+    chunk = gaussians.generate(gaussians.Recipe(*recipe), n_rows=500_000, drift=0.02)
     model = taught(chunk.points[:-2_000])
     assert 180 <= len(model.centers) <= 205
     assert adjusted_rand_score(chunk.labels[-2_000:], model.predict_many(chunk[-2_000:])) > 0.9

@@ -21,6 +21,8 @@ _LASTING = 3.0
 _RADIUS_STEP = 0.5
 # In RMS radii. Rows beyond are another cluster's beginning, not this one's tail.
 _WIDEST = 5.0
+# A tail reaches this many radii. With more, a crowd of clusters would leave no noise in view.
+_TAIL = 1.6
 ROUNDING = 1e-14
 """The least radius, as a share of the centre, that is sure to hold a row and its repeats."""
 
@@ -128,7 +130,7 @@ def fit_radii(kept: Survey, clusters: Clusters, position: int, resolution: float
     # Neighbours would take each other's tails for noise, and so never claim their own.
     reach = np.empty(n_clusters)
     for cluster in range(n_clusters):
-        reach[cluster] = _WIDEST * math.sqrt(clusters.variances[cluster])
+        reach[cluster] = _TAIL * radii[cluster]
     all_unclaimed = kept.rows[kept.starts[-2] :]
     tail_of = np.empty(len(all_unclaimed), dtype=np.int64)
     for row in range(len(tail_of)):
