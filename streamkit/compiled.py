@@ -16,6 +16,12 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "nsz"}
+# More copies of a loop's body would take a quarter longer to compile, and be no faster.
+_FEWER_LOOP_COPIES = (
+    "-unroll-runtime=false",
+    "-unroll-allow-partial=false",
+    "-force-vector-interleave=2",
+)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
@@ -28,8 +34,7 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
         if is_ours and not self.has_happened:
             self.has_happened = True
             logging.getLogger("streamkit").info("Compiling for this machine; later runs skip this.")
-            # Copies of a loop's body are slow to compile, and make these kernels no faster.
-            for option in ("-unroll-runtime=false", "-unroll-allow-partial=false"):
+            for option in _FEWER_LOOP_COPIES:
                 llvm.set_option("", option)
 
     def on_end(self, _: Any) -> None:

@@ -75,35 +75,35 @@ def nearest_centers(X: Floats, centers: Floats) -> tuple[Ints, Floats]:
     confused. The distance that is returned is exact.
     """
     (n_rows, n_features), n_centers = X.shape, len(centers)
-    indices, distances = np.empty(n_rows, dtype=np.int64), np.empty(n_rows)
-    if n_rows < LANES:
-        for row in range(n_rows):
-            indices[row], distances[row] = nearest_center(X, row, centers, n_centers)
-        return indices, distances
-    shifted = np.full(((n_centers + 3) // 4 * 4, n_features), np.inf, dtype=np.float32)
-    trusted_above = np.empty(n_centers)
-    for center in range(n_centers):
-        for j in range(n_features):
-            shifted[center, j] = centers[center, j] - centers[0, j]
-        remoteness = squared_distance(centers, center, centers, 0)
-        trusted_above[center] = max(_RESOLUTION * remoteness, _SMALLEST_SINGLE)
     # Rows lie across the lanes of a block. They and the centres are seen from the first centre.
-    block, found = np.empty((n_features, LANES), np.float32), np.empty(LANES, np.float32)
-    for stop in range(LANES, n_rows + LANES, LANES):
-        start = min(stop, n_rows) - LANES  # The last block overlaps the one before.
-        if start and _repeats_previous(X, start):
-            for row in range(start, start + LANES):
-                indices[row], distances[row] = indices[start - 1], distances[start - 1]
-            continue
+    shifted = np.empty(((n_centers + 3) // 4 * 4, n_features), dtype=np.float32)
+    trusted_above = np.empty(len(shifted))
+    for center in range(len(shifted)):
+        source, remoteness = min(center, n_centers - 1), 0.0  # A repeat never wins.
         for j in range(n_features):
-            store(block, j * LANES, column(X, start, j, centers[0, j]))
-        _search_block(block, shifted, found)
-        for lane in range(LANES):
-            row, center = start + lane, int(found[lane])
-            distance = squared_distance(X, row, centers, center)
+            offset = centers[source, j] - centers[0, j]
+            shifted[center, j], remoteness = offset, remoteness + offset**2
+        trusted_above[center] = max(_RESOLUTION * remoteness, _SMALLEST_SINGLE)
+    block, found = np.empty((n_features, LANES), np.float32), np.empty(LANES, np.float32)
+    indices, distances = np.empty(n_rows, dtype=np.int64), np.empty(n_rows)
+    count = min(LANES, n_rows)
+    for stop in range(LANES, n_rows + LANES, LANES):
+        start = min(stop, n_rows) - count  # The last block overlaps the one before.
+        is_repeat = start > 0 and _repeats_previous(X, start)
+        if count == LANES and not is_repeat:
+            for j in range(n_features):
+                store(block, j * LANES, column(X, start, j, centers[0, j]))
+            _search_block(block, shifted, found)
+        for row in range(start, start + count):
+            if is_repeat:
+                center, distance = indices[start - 1], distances[start - 1]
+            else:
+                center = int(found[row - start]) if count == LANES else 0
+                distance = squared_distance(X, row, centers, center)
+                is_trusted = count == LANES and trusted_above[center] < distance < _LARGEST_SINGLE
+                if distance and not is_trusted:
+                    center, distance = nearest_center(X, row, centers, n_centers)
             indices[row], distances[row] = center, distance
-            if distance and not trusted_above[center] < distance < _LARGEST_SINGLE:
-                indices[row], distances[row] = nearest_center(X, row, centers, n_centers)
     return indices, distances
 
 

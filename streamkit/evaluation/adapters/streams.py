@@ -6,7 +6,6 @@ import numbers
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from river.datasets import base
 
@@ -115,6 +114,10 @@ class PairStream(Stream):
 
 def is_table(thing: Any) -> bool:
     """Whether it is a matrix or a data frame."""
+    if isinstance(thing, str | Stream):
+        return False
+    import narwhals.stable.v2 as nw
+
     return isinstance(thing, np.ndarray) or nw.dependencies.is_into_dataframe(thing)
 
 
@@ -127,6 +130,8 @@ class TableStream(PairStream):
         if label is not None:
             if isinstance(table, np.ndarray):
                 raise InputError("a matrix has no label column; give zip(X, y) as the stream")
+            import narwhals.stable.v2 as nw
+
             frame = nw.from_native(table, eager_only=True)
             if label not in frame.columns:
                 raise unknown("column", str(label), map(str, frame.columns))
