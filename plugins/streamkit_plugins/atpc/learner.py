@@ -121,7 +121,7 @@ class ATPC(Clusterer):
         thorough = alarm == UPHEAVAL or position >= schedule.due
         review = Review(tracker, position, thorough, schedule.is_early)
         if thorough and tracker.per_cluster:
-            review.thoroughly(position - schedule.last_thorough, schedule.has_savings(position))
+            review.thoroughly(position - schedule.last_thorough, schedule.has_time(position))
         elif alarm == FLOOD:
             review.after_flood()
         elif alarm == DRIFT:

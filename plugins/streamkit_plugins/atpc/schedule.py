@@ -11,6 +11,7 @@ _SETTLED_ROWS, _EARLY_ROWS = 3_000, 8_000
 # In rows. The pause is long after a review that changed nothing.
 _EARLY_PAUSE, _SHORT_PAUSE, _LONG_PAUSE = 1_000, 2_000, 16_000
 _SHORTEST_PAUSE, _RECHECK_PAUSE = 250, 4_000
+_QUIET_TURNS = 5
 
 # Rows pay for reviews, so that time per row is capped however wild the stream. A review and each
 # of its changes cost this many; a calm stretch saves for a wild one, and debt is limited.
@@ -33,8 +34,11 @@ class Schedule(State):
         """From where alarms count, and from where passing clusters are tested again."""
         return self.earliest, self.last_thorough + _RECHECK_PAUSE
 
-    def has_savings(self, position: int) -> bool:
-        """Whether the stream has been calm enough to pay for the costliest tests."""
+    def has_time(self, position: int) -> bool:
+        """Whether the costliest tests are paid for. After long pauses, only now and then."""
+        is_quiet = position - self.last_thorough >= _LONG_PAUSE
+        if is_quiet and position // _LONG_PAUSE % _QUIET_TURNS:
+            return False
         return position - self.paid_until >= _MOST_SAVED - 5 * _PRICE
 
     def reviewed(self, position: int, n_changes: int, thorough: bool, crowding: int) -> None:
