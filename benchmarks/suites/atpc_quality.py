@@ -133,7 +133,7 @@ def _hard_streams():
 def hard_quality():
     return Table(
         "Hard streams",
-        "Prequential ARI on 20,000 rows, with seeds that played no part in the design. The refit "
+        "Prequential ARI on 20,000 rows, with fresh seeds of kinds that shaped ATPC. The refit "
         "is told the true k, which is most of the task where clusters overlap.",
         ["Stream", "ATPC", "Refit"],
         [[name, *_beside_refit(chunk, k)] for name, k, chunk in _hard_streams()],
