@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from streamkit.contracts.sketch import State
 from streamkit.files.groups import crossing
 from streamkit.files.layout import Feature, Layout
 from streamkit.files.sample import SAMPLE_ROWS, Sample
-from streamkit.files.scale import Scale, spreads
+from streamkit.files.scale import Scale, along_widest, spreads
 from streamkit.files.schema import OTHER, Column, Schema
 from streamkit.files.voting import is_time_name
 
@@ -71,7 +71,10 @@ class Encoder(State):
     def _features(self) -> Iterator[Feature]:
         for name, column in self._columns("number"):
             if name in self.numeric and name not in self.counters:
-                yield Feature(name, name, column.slot, self.scale.factors.get(name, 1.0))
+                factor = self.scale.factors.get(name, 1.0)
+                names = [f"{name}.{index}" for index in range(column.width)] or [name]
+                for slot, feature in enumerate(names, column.slot):
+                    yield Feature(feature, name, slot, factor)
         for name, column in self._columns("text"):
             for code, level in enumerate(column.levels[: self.nominal.get(name, 0)]):
                 yield Feature(f"{name}={level}", name, column.slot, self.scale.height(name), code)
@@ -82,11 +85,20 @@ class Encoder(State):
     def _slots(self, names: Iterable[str]) -> list[int]:
         return [self.schema.columns[name].slot for name in names]
 
+    def _numbers(self, rows: Floats, names: Collection[str]) -> Floats:
+        """One column for each name, by which its spread is judged."""
+        numbers = rows[:, self._slots(names)]
+        for index, name in enumerate(names):
+            if (column := self.schema.columns[name]).width:
+                numbers[:, index] = along_widest(rows[:, column.slots])
+        return numbers
+
     def _expected(self, constants: bool) -> Iterator[tuple[int, float, float]]:
         """The slots to watch, each with the least and the most that would change no feature."""
         for name, column in self._columns("number"):
             if name not in self.numeric:
-                yield column.slot, np.inf, -np.inf
+                for slot in range(column.slot, column.slots.stop):
+                    yield slot, np.inf, -np.inf
             elif constants and (constant := self.numeric[name]) is not None:
                 yield column.slot, constant, constant
         for name, column in self._columns("text"):
@@ -107,13 +119,16 @@ class Encoder(State):
         least, most = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
         changed = {}
         for name, column in self._columns("number"):
-            if not math.isnan(low := least[column.slot]):
+            if column.width:
+                if name not in self.numeric and not np.isnan(least[column.slots]).all():
+                    self.numeric[name], changed[name] = None, math.nan
+            elif not math.isnan(low := least[column.slot]):
                 constant = self.numeric.setdefault(name, low)
                 if constant is not None and not low == constant == most[column.slot]:
                     self.numeric[name], changed[name] = None, constant
         # The very first rows get their units from `rescale`.
         if changed and self.scale.enabled and self.sample.n_seen:
-            rows = np.vstack([values[:, self._slots(changed)], list(changed.values())])
+            rows = np.vstack([self._numbers(values, changed), list(changed.values())])
             for name, spread in zip(changed, spreads(rows), strict=True):
                 if spread and name not in self.scale.factors:
                     self.scale.start(name, spread)
@@ -155,7 +170,8 @@ class Encoder(State):
     def _is_counter(self, name: str, rows: Floats) -> bool:
         slot = self.schema.columns[name].slot
         steps = np.diff(rows[:, slot])
-        if len(rows) < _FEWEST_COUNTS or not np.all(steps > 0) or self._is_chosen(name):
+        is_meant = self._is_chosen(name) or self.schema.columns[name].width
+        if len(rows) < _FEWEST_COUNTS or not np.all(steps > 0) or is_meant:
             return False
         is_even = np.mean(steps == np.median(steps)) >= 0.9
         return is_time_name(name) or bool(not np.any(rows[:, slot] % 1) and (is_even or slot == 0))
@@ -168,11 +184,10 @@ class Encoder(State):
         if not self.scale.enabled:
             return
         used = [name for name in self.numeric if name not in self.counters]
-        found = zip(used, spreads(rows[:, self._slots(used)]), strict=True)
-        varying = {name: spread for name, spread in found if spread}
-        self.scale.review(varying)
+        found = spreads(numbers := self._numbers(rows, used))
+        self.scale.review({name: size for name, size in zip(used, found, strict=True) if size})
         if self.nominal:
-            numbers = rows[:, self._slots(varying)]
+            numbers = numbers[:, np.flatnonzero(found)]
             codes = dict(zip(self.nominal, rows.T[self._slots(self.nominal)], strict=True))
             self.scale.faint = crossing(numbers, codes, self.scale.faint)
         self.changed()

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,34 +14,64 @@ import pyarrow.json
 from streamkit.errors import InputError
 from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_count, most_rows, numbered
 from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
+from streamkit.files.schema import Schema
+from streamkit.files.values import is_number
+from streamkit.files.vectors import LONG
 from streamkit.rows.columns import MAX_FEATURES
 
 MAX_DEPTH = 20
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+_TYPES[list] = pa.list_(pa.float64())
 
 
 Types = dict[str, pa.DataType]
 """The latest type of each key so far."""
 
 
-def read_json_lines(lines: Lines) -> Iterator[Cells]:
+class _Lists:
+    """Which keys hold vectors. Any other list gives a column for each item."""
+
+    def __init__(self, schema: Schema) -> None:
+        named = [*schema.choices.get("columns", []), *schema.choices.get("ignore", [])]
+        self.unnamed = schema.unnamed
+        self._columns = set(schema.columns)
+        self._short = {name[:-2] for name in schema.columns if name.endswith(".0")}
+        self.widths = {name: 1 for name in named if name not in self._short} | schema.widths
+
+    def is_vector(self, key: str, items: list[Any]) -> bool:
+        # A model of release 0.1 has a column for each item of a long list too.
+        if items and key not in self.widths and f"{key}.{LONG - 1}" not in self._columns:
+            first = next((item for item in items if item is not None), 0.0)
+            if len(items) < LONG or not (isinstance(first, float) or is_number(str(first))):
+                self._short.add(key)
+            elif key in self._short:
+                raise ValueError(
+                    f"column {key!r} has a list of {len(items):,} numbers, unlike the rows before"
+                )
+            else:
+                self.widths[key] = len(items)
+        return key in self.widths
+
+
+def read_json_lines(lines: Lines, schema: Schema) -> Iterator[Cells]:
     origin = dataclasses.replace(lines.origin, open_ended=True)
-    first, types = lines.number, Types()
+    first, types, lists = lines.number, Types(), _Lists(schema)
     lines.put_back(first_line := lines.next_line())
     # The first object tells pyarrow what to expect.
-    collections.deque(_read_any(first_line, first, origin, types), maxlen=0)
+    collections.deque(_read_any(first_line, first, origin, types, lists), maxlen=0)
     while text := lines.next_block(len(types)):
         count = lines.number - first
-        if columns := _read_regular(text, count, types):
+        is_small = count <= most_rows(len(types) + sum(lists.widths.values()))
+        if is_small and (columns := _read_regular(text, count, types)):
             yield numbered(origin, columns, first, count)
         else:
-            yield from _read_any(text, first, origin, types)
+            yield from _read_any(text, first, origin, types, lists)
         first = lines.number
 
 
 def _read_regular(text: str, count: int, types: Types) -> dict[str, Array] | None:
     """The columns, if each line is an object whose keys and types have been seen before."""
-    if not types or count > most_rows(len(types)) or text.count("{") != count:
+    if not types or text.count("{") != count:
         return None
     try:
         data = text.encode()
@@ -55,18 +85,21 @@ def _read_regular(text: str, count: int, types: Types) -> dict[str, Array] | Non
     return dict(zip(types, arrays_of(table), strict=True)) if len(table) == count else None
 
 
-def _read_any(text: str, first: int, origin: Origin, types: Types) -> Iterator[Cells]:
+def _read_any(
+    text: str, first: int, origin: Origin, types: Types, lists: _Lists
+) -> Iterator[Cells]:
     """The rows of any text. Their keys are added to `types`."""
     rows: dict[int, dict[str, Any]] = {}
     faults: dict[int, str] = {}
     for number, line in enumerate(text.split("\n"), first):
         if line.strip() and not line.lstrip().startswith(("#", "//", "```")):
             try:
-                rows[number] = _read_object(line)
+                rows[number] = _read_object(line, lists)
             except ValueError as error:
                 rows[number], faults[number] = {}, str(error)
     check_count(n_keys := len(set(types).union(*rows.values())), origin.name)
-    numbers, objects, step = np.fromiter(rows, np.int64), list(rows.values()), most_rows(n_keys)
+    numbers, objects = np.fromiter(rows, np.int64), list(rows.values())
+    step = most_rows(n_keys + sum(lists.widths.values()))
     for start in range(0, len(rows), step):
         some = objects[start : start + step]
         keys = dict.fromkeys(itertools.chain(*some))
@@ -75,7 +108,7 @@ def _read_any(text: str, first: int, origin: Origin, types: Types) -> Iterator[C
         yield Cells(origin, columns, numbers[start : start + step], faults)
 
 
-def _read_object(line: str) -> dict[str, Any]:
+def _read_object(line: str, lists: _Lists) -> dict[str, Any]:
     if not line.isascii() and UNDECODED.search(line):
         raise ValueError(WRONG_ENCODING)
     try:
@@ -84,24 +117,30 @@ def _read_object(line: str) -> dict[str, Any]:
         raise ValueError(f"this is not JSON: {error.msg} at character {error.colno}") from None
     except RecursionError:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
+    if isinstance(value, list) and len(value) >= LONG:
+        value = {lists.unnamed: value}
     if not isinstance(value, dict):
         raise ValueError(f"expected a JSON object; got {line!r:.40}")
     if "[" in line or line.count("{") > 1:
-        value = dict(itertools.islice(flattened(value), MAX_FEATURES + 1))
-    if "\\u" in line and UNDECODED.search(json.dumps(value, ensure_ascii=False)):
+        value = dict(itertools.islice(flattened(value, lists.is_vector), MAX_FEATURES + 1))
+    texts = (text for pair in value.items() for text in pair if isinstance(text, str))
+    if "\\u" in line and UNDECODED.search("".join(texts)):
         raise ValueError("it has half of a \\u surrogate pair")
     return value
 
 
-def flattened(value: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
-    """Names such as cpu.load for an inner object's values, and cpu.0 for a list's."""
+def flattened(
+    value: Any, is_vector: Callable[[str, list[Any]], bool], prefix: str = "", depth: int = 1
+) -> Iterator[tuple[str, Any]]:
+    """Names such as cpu.load for an inner object's values, and cpu.0 for a short list's."""
     if depth > MAX_DEPTH:
         raise InputError(f"it is nested more than {MAX_DEPTH} levels deep")
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if isinstance(item, dict | list):
-            yield from flattened(item, f"{prefix}{key}.", depth + 1)
+        name = f"{prefix}{key}"
+        if isinstance(item, dict) or (isinstance(item, list) and not is_vector(name, item)):
+            yield from flattened(item, is_vector, f"{name}.", depth + 1)
         else:
-            yield f"{prefix}{key}", item
+            yield name, item
 
 
 def _column(values: list[Any]) -> Array:
@@ -109,7 +148,7 @@ def _column(values: list[Any]) -> Array:
     if len(kinds) <= 1 or kinds == {int, float}:
         try:
             return pa.array(values, _TYPES[float if float in kinds else next(iter(kinds), str)])
-        except (OverflowError, pa.ArrowInvalid):
-            pass  # A whole number is too long for the type.
+        except (OverflowError, UnicodeError, pa.ArrowException):
+            pass  # A whole number is too long for the type, or a vector holds text.
     texts = [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in values]
     return pa.array(texts, pa.string())

@@ -13,7 +13,7 @@ from streamkit.rows.values import LARGEST_VALUE
 
 
 class Feature(NamedTuple):
-    """A numeric column, or with a `code` one level of a nominal column, times `factor`."""
+    """A number, a vector's dimension, or with a `code` one level of a column, times `factor`."""
 
     name: Hashable
     column: str
@@ -38,11 +38,12 @@ class Layout:
         self.features = {name: by_name[name] for name in self.names}
         ordered = self.features.values()
         self.slots = {feature.column: feature.slot for feature in by_name.values()}
-        """The slot of each column that gives a feature."""
-        self.numeric = [feature.column for feature in by_name.values() if feature.code is None]
-        self.needs_numbers = 2 * len(self.numeric) >= len(self.slots) > 0
+        """The last slot of each column that gives a feature."""
+        numbers = [feature for feature in by_name.values() if feature.code is None]
+        self.numeric = list(dict.fromkeys(feature.column for feature in numbers))
+        self.needs_numbers = len(numbers) >= max(1, len(self.slots) - len(self.numeric))
         """Whether a row with no number is blank. Where most columns are nominal, it is not."""
-        self._numeric_slots = np.array([self.slots[name] for name in self.numeric], dtype=np.int64)
+        self._numeric_slots = np.array([feature.slot for feature in numbers], dtype=np.int64)
         self._slots = np.array([feature.slot for feature in ordered], dtype=np.int64)
         self._factors = np.array([feature.factor for feature in ordered])
         self._levels = np.flatnonzero([feature.code is not None for feature in ordered])

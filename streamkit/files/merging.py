@@ -10,7 +10,7 @@ from streamkit.files.encoder import Encoder
 from streamkit.files.report import use_of
 from streamkit.files.schema import MAX_LEVELS
 
-_CLASHES = ("numeric", "nominal", "label", "id")
+_CLASHES = ("numeric", "vector", "nominal", "label", "id")
 
 
 def merged(first: Encoder, second: Encoder) -> Encoder:
@@ -37,10 +37,10 @@ def _sample_in_slots(other: Encoder, result: Encoder) -> Floats:
     rows = np.full((len(other.sample.rows), result.schema.n_slots), np.nan)
     for name in [*other.numeric, *other.nominal] if len(rows) else ():
         ours, theirs = result.schema.columns[name], other.schema.columns[name]
-        cells = other.sample.rows[:, theirs.slot].copy()
+        cells = other.sample.rows[:, theirs.slots].copy()
         if name in other.nominal:
             cells[cells >= 0] = ours.find(theirs.levels)[cells[cells >= 0].astype(np.int64)]
-        rows[:, ours.slot] = cells
+        rows[:, ours.slots] = cells
     return rows
 
 
@@ -53,8 +53,13 @@ def _merge_column(result: Encoder, other: Encoder, name: str) -> None:
         raise ParameterError(
             f"cannot merge: column {name!r} is {our_use} in one model and {use} in the other"
         )
+    if ours and use == our_use == "vector" and ours.width != theirs.width:
+        raise ParameterError(
+            f"cannot merge: column {name!r} has {ours.width:,} dimensions in one model and "
+            f"{theirs.width:,} in the other"
+        )
     if ours is None or (our_use not in _CLASHES and (use in _CLASHES or our_use == "empty")):
-        ours = result.schema.add(name, theirs.role)
+        ours = result.schema.add(name, theirs.role, width=theirs.width)
         result.counters = [counter for counter in result.counters if counter != name]
         result.counters += [name] * (name in other.counters)
     if name in other.numeric and ours.role == "number":

@@ -6,7 +6,9 @@ import io
 import os
 import re
 import select
+import shutil
 import sys
+import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,7 +21,9 @@ from streamkit.files.cells import Cells, Origin
 from streamkit.files.delimited import read_delimited
 from streamkit.files.json_lines import read_json_lines
 from streamkit.files.lines import Lines
+from streamkit.files.npy import read_npy
 from streamkit.files.parquet import read_parquet
+from streamkit.files.schema import Schema
 from streamkit.files.sources import STANDARD_INPUT, is_live, name_of
 
 Pause = Callable[[], None]
@@ -68,9 +72,9 @@ class _Pipe(io.RawIOBase):
 
 
 def read_cells(
-    path: str, encoding: str, header: str, named: set[str], pause: Pause
+    path: str, encoding: str, header: str, schema: Schema, pause: Pause
 ) -> Iterator[Cells]:
-    """The rows of one input. `named` holds names that the user expects in a CSV's header."""
+    """The rows of one input. `schema` tells what to expect, and is only asked before the first."""
     origin = Origin(name_of(path), is_live(path))
     with contextlib.ExitStack() as stack:
         file: Any = (
@@ -87,10 +91,16 @@ def read_cells(
             for magic, what in _FOREIGN.items():
                 if start.startswith(magic):
                     raise InputError(f"{origin.name} is {what}; save or unpack it as CSV")
-            if start.startswith(b"PAR1\x15") or _suffix(path) == ".parquet":
-                yield from read_parquet(file, origin)
-            else:
-                yield from _read_text(Lines(read, encoding, origin), _suffix(path), header, named)
+            is_npy = start.startswith(b"\x93NUMPY") or _suffix(path) == ".npy"
+            if not (is_npy or start.startswith(b"PAR1\x15") or _suffix(path) == ".parquet"):
+                yield from _read_text(Lines(read, encoding, origin), _suffix(path), header, schema)
+                return
+            if origin.live or isinstance(file, gzip.GzipFile):  # These readers must seek.
+                shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
+                file.seek(0)
+            yield from (
+                read_npy(file, origin, schema.unnamed) if is_npy else read_parquet(file, origin)
+            )
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{origin.name} is damaged or cut short: {error}") from None
 
@@ -108,7 +118,7 @@ def _suffix(path: str) -> str:
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
-def _read_text(lines: Lines, suffix: str, header: str, named: set[str]) -> Iterator[Cells]:
+def _read_text(lines: Lines, suffix: str, header: str, schema: Schema) -> Iterator[Cells]:
     while (first := lines.next_line()).isspace():
         pass
     lines.put_back(first)
@@ -117,9 +127,10 @@ def _read_text(lines: Lines, suffix: str, header: str, named: set[str]) -> Itera
             f"{lines.origin.name} is one JSON document; JSON Lines has an object on each line, "
             "as `jq -c '.[]'` writes it"
         )
-    if suffix in (".jsonl", ".ndjson") or re.match(r'\s*\{\s*["}]', first):
-        return read_json_lines(lines)
+    if suffix in (".jsonl", ".ndjson") or re.match(r'\s*(\{\s*["}]|\[[-+.,\deE ]+\]$)', first):
+        return read_json_lines(lines, schema)
     is_arff = re.match(r"\s*(%[\s%]|@relation\s)", first, re.IGNORECASE)
     if suffix == ".arff" or (is_arff and suffix not in (".csv", ".tsv")):
         return read_arff(lines)
-    return read_delimited(lines, header, named)
+    named = {name.casefold() for names in schema.choices.values() for name in names}
+    return read_delimited(lines, header, named - {"none"})

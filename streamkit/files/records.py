@@ -4,13 +4,15 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+import numpy as np
+
 from streamkit.errors import InputError
-from streamkit.files import values
+from streamkit.files import values, vectors
 from streamkit.files.encoder import Encoder
 from streamkit.files.json_lines import flattened
 from streamkit.files.report import listing
 from streamkit.files.schema import Column
-from streamkit.rows.values import to_float
+from streamkit.rows.values import LARGEST_VALUE, to_float
 
 
 def features_of(x: Mapping[str, Any], encoder: Encoder) -> dict[Hashable, float]:
@@ -19,21 +21,34 @@ def features_of(x: Mapping[str, Any], encoder: Encoder) -> dict[Hashable, float]
         raise InputError(f"x must be a dict of columns; got {type(x).__name__}")
     layout, schema = encoder.layout, encoder.schema
     if not all(map(x.__contains__, layout.slots)):
-        flat = dict(flattened(dict(x)))
+        flat = dict(flattened(dict(x), lambda name, _: name in schema.widths))
         x = {name.strip("\ufeff \t"): value for name, value in flat.items()} | flat
         if x.keys().isdisjoint(
             needed := layout.numeric if layout.needs_numbers else [*layout.slots]
         ):
             raise InputError(f"the row has none of the columns {listing(needed)}")
-    cells = {name: _number_of(x.get(name), name, schema.decimal) for name in layout.numeric}
+    cells: dict[int, float] = {}
+    for name in layout.numeric:
+        if (column := schema.columns[name]).width:
+            cells.update(enumerate(_vector_of(x.get(name), name, column.width), column.slot))
+        else:
+            cells[column.slot] = _number_of(x.get(name), name, schema.decimal)
     if layout.needs_numbers and all(map(math.isnan, cells.values())):
         return {}
-    cells |= {name: _code_of(x.get(name), schema.columns[name]) for name in encoder.nominal}
+    for name in encoder.nominal:
+        cells[schema.columns[name].slot] = _code_of(x.get(name), schema.columns[name])
     return {
         name: factor * (cell if code is None else cell == code)
-        for name, column, _, factor, code in layout.features.values()
-        if not math.isnan(cell := cells[column])
+        for name, _, slot, factor, code in layout.features.values()
+        if not math.isnan(cell := cells[slot])
     }
+
+
+def _vector_of(value: Any, name: str, width: int) -> list[float]:
+    numbers = vectors.to_vector(value)
+    if len(numbers) not in (0, width) or (np.abs(numbers) > LARGEST_VALUE).any():
+        raise InputError(f"column {name!r}: {vectors.fault_of(value, width)}")
+    return numbers.tolist() or [math.nan] * width
 
 
 def _number_of(value: Any, name: str, decimal: str | None) -> float:

@@ -13,6 +13,7 @@ _SHOWN = 50
 _CAPPED = f" (only its first {MAX_LEVELS} levels are told apart)"
 _HEADINGS = {
     "numeric": "Numeric",
+    "vector": "Vectors",
     "nominal": "Nominal",
     "faint": "Nominal, but their levels cut across the groups and so part no cluster",
     "label": "Label",
@@ -28,6 +29,8 @@ _HEADINGS = {
 
 
 def use_of(encoder: Encoder, name: str, column: Column) -> str:
+    if column.role == "number" and column.width:
+        return "vector"
     if column.role == "number":
         used = name in encoder.numeric
         return "identifier" if name in encoder.counters else "numeric" if used else "empty"
@@ -41,6 +44,7 @@ def describe(encoder: Encoder, told: dict[str, str]) -> list[str]:
         use = use_of(encoder, name, column)
         use = "faint" if name in encoder.scale.faint else use
         note = _CAPPED * (encoder.nominal.get(name, 0) >= MAX_LEVELS)
+        note += f" ({column.width:,} dimensions)" * (use == "vector")
         if told.get(name) != use + note:
             told[name] = use + note
             groups[use].append(name + note)

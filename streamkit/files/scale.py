@@ -23,6 +23,25 @@ _FAINT_HEIGHT = 0.001
 """Too little to part a cluster, while a detector that has its own scale still sees the level."""
 _SMALLEST = 1e-100
 _CACHED_VALUES = 50_000
+_MOST_VECTORS = 1_024
+_TURNS = 12
+
+
+def along_widest(vectors: Floats) -> Floats:
+    """Where each vector lies in the direction in which they vary most: one column for them all.
+
+    Summed over its dimensions, a vector's spread would let any one column outweigh its groups.
+    """
+    known, vectors = ~np.isnan(vectors).all(axis=1), np.nan_to_num(vectors)
+    some = vectors[np.flatnonzero(known)[:: 1 + known.sum() // (_MOST_VECTORS + 1)]]
+    some = some - np.median(some, axis=0) if len(some) else some
+    # At one length each, a few gross rows cannot set the direction.
+    some /= np.linalg.norm(some, axis=1, keepdims=True).clip(_SMALLEST)
+    direction = np.random.default_rng(0).standard_normal(vectors.shape[1:])
+    for _ in range(_TURNS):
+        direction = some @ direction @ some
+        direction /= np.linalg.norm(direction) or 1.0
+    return np.where(known, vectors @ direction, np.nan)
 
 
 def spreads(rows: Floats) -> list[float]:

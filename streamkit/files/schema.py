@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
-from streamkit.files import values, voting
-from streamkit.files.cells import Array, Cells
+from streamkit.files import values, vectors, voting
+from streamkit.files.cells import Array, Cells, check_count
 from streamkit.files.choices import Choices, chosen_role, resolve, usual_label
 from streamkit.files.lines import WRONG_ENCODING
 from streamkit.rows.values import LARGEST_VALUE
@@ -28,6 +28,9 @@ _NAMED_SKIPS = 5
 class Column(State):
     """`number` and `text` columns may become features, and an `empty` one awaits a value."""
 
+    width = 0
+    """How many dimensions it has, if it is a `number` column of vectors."""
+
     def __init__(self, slot: int, role: str, levels: Sequence[str] = ()) -> None:
         self.slot = slot
         """Its place in `Rows.values`."""
@@ -36,6 +39,10 @@ class Column(State):
         self.declared = bool(levels)
         self.first_place = ""
         """On a pipe, where the one value stood that made it a text column."""
+
+    @property
+    def slots(self) -> slice:
+        return slice(self.slot, self.slot + max(1, self.width))
 
     @property
     def unknown(self) -> tuple[str, ...]:
@@ -79,8 +86,8 @@ class Rows:
     n_before: int
 
     def column(self, name: str) -> Array:
-        cells = self.cells.columns.get(name)
-        return pa.nulls(len(self.kept), pa.string()) if cells is None else cells.take(self.kept)
+        cells = self.cells.columns.get(name, pa.nulls(len(self.cells), pa.string())).take(self.kept)
+        return values.as_text(cells) if vectors.is_vector_type(cells.type) else cells
 
 
 class Schema(State):
@@ -98,10 +105,21 @@ class Schema(State):
         """The name of the `label` or the `id` column."""
         return next(iter(self.choices.get(key, [])), None)
 
-    def add(self, name: str, role: str, levels: Sequence[str] = ()) -> Column:
-        self.columns[name] = Column(self.n_slots, role, levels)
-        self.n_slots += 1
-        return self.columns[name]
+    @property
+    def widths(self) -> dict[str, int]:
+        """The columns of vectors, and how many dimensions each has."""
+        return {name: column.width for name, column in self.columns.items() if column.width}
+
+    @property
+    def unnamed(self) -> str:
+        """What to call vectors that come with no name: any name suits them."""
+        return next(iter(self.widths), "vector")
+
+    def add(self, name: str, role: str, levels: Sequence[str] = (), width: int = 0) -> Column:
+        self.columns[name] = column = Column(self.n_slots, role, levels)
+        column.width = width
+        self.n_slots = column.slots.stop
+        return column
 
     def read(self, cells: Cells, skip: bool, learn: bool = True) -> Iterator[Rows]:
         """The good rows. Without `skip`, the first bad one raises after those before it."""
@@ -118,8 +136,12 @@ class Schema(State):
         texts = {name: text for name, text in cells.columns.items() if self._role(name) == "text"}
         texts |= self._assign_roles(cells) if learn else {}
         numbers = [name for name in cells.columns if self._role(name) == "number"]
-        self.decimal = self.decimal or voting.decimal_mark(cells, numbers)
-        matrix = self._numbers(cells, numbers)
+        scalars = [name for name in numbers if not self.columns[name].width]
+        self.decimal = self.decimal or voting.decimal_mark(cells, scalars)
+        matrix = self._numbers(cells, scalars)
+        for name in set(numbers).difference(scalars):
+            column = self.columns[name]
+            matrix[column.slots] = vectors.to_matrix(cells.columns[name], column.width).T
         bad = (np.abs(matrix) > LARGEST_VALUE).any(axis=0) | np.isin(cells.lines, [*cells.faults])
         if bad.any() and not skip:
             row = int(bad.argmax())
@@ -185,10 +207,16 @@ class Schema(State):
             for name, column in cells.columns.items()
             if self.columns[name].role == "empty" and column.null_count < len(column)
         }
-        for name in voting.plainly_numeric(waiting, live):
+        scalars = {name: each for name, each in waiting.items() if not each.type.num_fields}
+        for name in voting.plainly_numeric(scalars, live):
             self.columns[name].role = "number"
             del waiting[name]
         for name, text in waiting.items():
+            if width := vectors.width_of(text, live):
+                check_count(width, f"{cells.origin.name}, column {name!r}")
+                self.add(name, "number", width=width)
+            if width or name not in scalars:
+                continue
             column, (rows, voters) = self.columns[name], voting.first_values(text, live)
             if voters:
                 role = voting.role_of(name, voters, name in self.choices.get("columns", []))
@@ -217,8 +245,10 @@ class Schema(State):
         if line in cells.faults:
             return f"{place}: {cells.faults[line]}"
         slot = int((np.abs(matrix[:, row]) > LARGEST_VALUE).argmax())
-        name = next(name for name, column in self.columns.items() if column.slot == slot)
-        text = str(cells.columns[name][row].as_py())
+        name = next(name for name, c in self.columns.items() if c.slot <= slot < c.slots.stop)
+        text = str(cell := cells.columns[name][row].as_py())
+        if width := self.columns[name].width:
+            return f"{place}, column {name!r}: {vectors.fault_of(cell, width)}"
         if np.isfinite(matrix[slot, row]) or not any(mark in text for mark in ".,"):
             problem = "is not a number" + f" within ±{LARGEST_VALUE:g}" * values.is_number(text)
         elif values.marks_of(text):

@@ -33,7 +33,7 @@ _BLOCK_CELLS = 10_000_000
 
 
 class FileStream(Stream):
-    """CSV, TSV, ARFF, JSON Lines or Parquet, gzipped or not, read in bounded memory.
+    """CSV, TSV, ARFF, JSON Lines, Parquet or .npy, gzipped or not, read in bounded memory.
 
     Nominal columns are encoded and all are scaled, as docs/files.md describes. The scale comes
     from the first 10,000 rows, and for a column that is constant there, from where it varies.
@@ -69,8 +69,7 @@ class FileStream(Stream):
         self, path: str, schema: Schema, ahead: bool, pause: Pause = lambda: None
     ) -> Iterator[Cells]:
         """The cells of one of `paths`. A file may be read `ahead`; a silent pipe calls `pause`."""
-        named = {name.casefold() for names in schema.choices.values() for name in names}
-        tables = read_cells(path, self.encoding, self.header, named - {"none"}, pause)
+        tables = read_cells(path, self.encoding, self.header, schema, pause)
         return one_ahead(tables) if ahead and not is_live(path) else tables
 
     def blocks(self) -> Iterator[Chunk]:

@@ -82,9 +82,18 @@ def _any_of(texts: tuple[str, ...]) -> pc.SetLookupOptions:
     return pc.SetLookupOptions(pa.array([*texts, None], pa.string()))
 
 
+def as_text(cells: Array) -> Array:
+    """Cells of any type as text."""
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowException:
+        texts = [None if cell is None else str(cell) for cell in cells.to_pylist()]
+        return pa.array(texts, pa.string())
+
+
 def to_text(cells: Array, missing: tuple[str, ...] = NO_TEXT) -> Array:
     """The cells as trimmed text, null where they say that the value is unknown."""
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    text = pc.utf8_trim_whitespace(as_text(cells))
     known = pc.invert(pc.is_in(text, options=_any_of(missing)))
     return _rebuilt(text, known.buffers()[1], text.buffers()[2])
 

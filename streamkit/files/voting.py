@@ -13,7 +13,7 @@ from streamkit.arrays import Ints
 from streamkit.files import values
 from streamkit.files.cells import Array, Cells
 
-_VOTERS = 40
+VOTERS = 40
 _MARK_CELLS = 1_000
 _MARK_VOTES = 100
 
@@ -49,14 +49,14 @@ def role_of(name: str, voters: Sequence[str], chosen: bool) -> str:
 def plainly_numeric(columns: Mapping[str, Array], live: bool) -> set[str]:
     """The columns that need no vote of their own: plain numbers, under a name that says nothing."""
     names = [name for name in columns if not (_IDENTIFIER.search(name) or is_time_name(name))]
-    heads = [columns[name][: 1 if live else _VOTERS] for name in names]
+    heads = [columns[name][: 1 if live else VOTERS] for name in names]
     found = zip(names, values.map_columns(values.are_plain_numbers, heads, ".,"), strict=True)
     return {name for name, plain in found if 2 * np.count_nonzero(plain) > len(plain)}
 
 
 def first_values(cells: Array, live: bool, pattern: str = "") -> tuple[Ints, list[str]]:
     """The rows and the text of the first known values that match. A pipe shows only one."""
-    count = 1 if live else _VOTERS
+    count = 1 if live else VOTERS
     for stop in (4 * count, len(cells)):
         text = values.to_text(cells[:stop], values.NO_NUMBER)
         found = pc.match_substring_regex(text, pattern) if pattern else text.is_valid()

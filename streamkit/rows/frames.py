@@ -43,17 +43,30 @@ def _unpack_frame(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable]]:
     # To wrap a pandas frame costs more than to learn 1,000 of its rows.
     is_direct = _library_with_index(X) and X.columns.is_unique
     frame = X if is_direct else _wrapped(X)
-    if (cells := frame.to_numpy()).dtype.kind in "biuf":
+    # polars spreads a column of arrays by itself, or fails on it.
+    is_flat = is_direct or not any(kind.is_nested() for kind in frame.schema.values())
+    if is_flat and (cells := frame.to_numpy()).dtype.kind in "biuf":
         return cells, frame.columns.tolist() if is_direct else frame.columns
-    # Mixed and nullable columns arrive as objects, with each library's own mark for null.
-    nw, frame = _narwhals(), _wrapped(X)
-    columns = [
-        column.cast(nw.Float64).to_numpy()
-        if column.dtype.is_numeric() or column.dtype == nw.Boolean
-        else np.where(column.is_null().to_numpy(), np.array(None), column.to_numpy())
-        for column in frame.iter_columns()
-    ]
-    return np.column_stack(columns), frame.columns
+    parts, names = zip(*map(_unpack_column, _wrapped(X).iter_columns()), strict=True)
+    return np.column_stack(parts), [name for some in names for name in some]
+
+
+def _unpack_column(column: Any) -> tuple[np.ndarray[Any, Any], list[Hashable]]:
+    """A column of lists gives the features name.0, name.1, ..., as it does in a file."""
+    nw, name = _narwhals(), column.name
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        return column.cast(nw.Float64).to_numpy(), [name]
+    # Each library has its own mark for null.
+    known, cells = np.flatnonzero(~column.is_null().to_numpy()), column.to_numpy()
+    if not (len(known) and isinstance(cells[known[0]], list | tuple | np.ndarray)):
+        return np.where(column.is_null().to_numpy(), np.array(None), cells), [name]
+    matrix = np.full((len(cells), width := len(cells[known[0]])), np.nan)
+    for row in known:
+        try:
+            matrix[row] = np.reshape(cells[row], width)
+        except (ValueError, TypeError):
+            raise InputError(f"row {row}: {name!r} must be a list of {width} numbers") from None
+    return matrix, [f"{name}.{index}" for index in range(width)]
 
 
 def unpack(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable] | None]:

@@ -9,7 +9,7 @@ from typing import Any
 from streamkit import registry
 from streamkit.contracts.learner import Learner
 from streamkit.errors import InputError
-from streamkit.files import choices
+from streamkit.files import choices, vectors
 from streamkit.files.cells import Cells
 from streamkit.files.schema import Schema
 from streamkit.files.stream import DECIMAL_MARKS
@@ -65,17 +65,21 @@ def _learned_from_arrays(model: Model) -> bool:
 
 def by_position(model: Model, cells: Cells, source: Source) -> Cells:
     """Columns named 0, 1, 2, ..., if the model is a learner that learned from arrays."""
+    cells = model.matched(cells)
     if not _learned_from_arrays(model) or set(model.columns) <= cells.columns.keys():
         return cells
     given = choices.resolve(choices.entries(source.options), list(cells.columns), cells.origin)
     given.setdefault("label", choices.usual_label(given, list(cells.columns), cells.origin))
-    used = [name for name in cells.columns if not choices.chosen_role(given, name)]
+    chosen = {
+        name: each for name, each in cells.columns.items() if not choices.chosen_role(given, name)
+    }
+    used = vectors.spread(dataclasses.replace(cells, columns=chosen), chosen).columns
     if len(used) != len(model.columns):
         raise InputError(
             f"the model learned from arrays of {len(model.columns)} columns, and "
             f"{cells.origin.name} has {len(used)}; choose them with --columns or --ignore"
         )
-    numbered = {str(position): cells.columns[name] for position, name in enumerate(used)}
+    numbered = {str(position): column for position, column in enumerate(used.values())}
     return dataclasses.replace(cells, columns=cells.columns | numbered)
 
 

@@ -50,19 +50,21 @@ def as_text(model: Model) -> str:
 
 
 def _table(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
-    """A line for each cluster, or for each column if there are many."""
-    rows = [["cluster", "weight", *model.columns]]
+    """A line for each cluster, or for each column if there are many. Vectors are left out."""
+    vectors = model.encoder.schema.widths
+    columns = [name for name in model.columns if name not in vectors]
+    rows = [["cluster", "weight", *columns]]
     for cluster in clusters:
         cells = _center_cells(model, cluster["center"])
-        rows += [[str(cluster["id"]), f"{cluster['weight']:.1f}", *cells]]
-    if len(model.columns) > max(_MOST_ACROSS, len(clusters)):
+        rows += [[str(cluster["id"]), f"{cluster['weight']:.1f}", *map(cells.__getitem__, columns)]]
+    if len(columns) > max(_MOST_ACROSS, len(clusters)):
         rows = list(map(list, zip(*rows, strict=True)))
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.rjust, row, widths)) for row in rows]
 
 
-def _center_cells(model: Model, center: dict[Any, float]) -> list[str]:
+def _center_cells(model: Model, center: dict[Any, float]) -> dict[str, str]:
     """A number for a numeric column, and the most frequent level for a nominal one."""
     cells, features = dict.fromkeys(model.columns, "?"), model.encoder.layout.features
     for name, value in sorted(center.items(), key=lambda item: item[1]):
@@ -71,4 +73,4 @@ def _center_cells(model: Model, center: dict[Any, float]) -> list[str]:
             cells[column] = f"{value:.6g}" if not 1e5 <= abs(value) < 1e15 else f"{value:.1f}"
         else:
             cells[column] = f"{model.encoder.schema.columns[column].levels[code]} ({value:.0%})"
-    return list(cells.values())
+    return cells

@@ -11,6 +11,7 @@ import river.stream
 import streamkit
 from streamkit import InputError
 from streamkit.files.opening import read_cells
+from streamkit.files.schema import Schema
 from tests.files.reading import assert_same, piped, read, table
 
 ARFF = """% A comment
@@ -116,7 +117,7 @@ def test_parquet_types(tmp_path):
         "k": pa.array(["x", "y", "x", "y"]).dictionary_encode(),
         "day": [datetime.date(2024, 1, 1)] * 4,
         "s": [{"v": 0.5}] * 4,
-        "tags": [[1], [], [2], [3]],
+        "tags": [["x"], [], ["y"], ["z"]],
     }
     pq.write_table(pa.table(columns), path := tmp_path / "a.parquet", row_group_size=3)
     expected = {"a": [1, np.nan, 3, 4], "k=x": [1, 0, 1, 0], "k=y": [0, 1, 0, 1], "s.v": [0.5] * 4}
@@ -137,7 +138,7 @@ def test_short_lines_of_a_wide_table_are_taken_a_few_at_a_time(tmp_path, name):
         "a.csv": (",".join(names) + "\n" + "1," * 1_999 + "1\n", "1\n"),
     }[name]
     (path := tmp_path / name).write_text(start + line * 5_000)
-    tables = read_cells(str(path), "utf-8", "auto", set(), lambda: None)
+    tables = read_cells(str(path), "utf-8", "auto", Schema({}, None), lambda: None)
     assert next(filter(None, map(len, tables))) == 500
 
 
