@@ -12,11 +12,15 @@ from .contracts.detector import Detector as Detector
 from .contracts.detector import Scorer as Scorer
 from .contracts.event import Event as Event
 from .contracts.event import EventKind as EventKind
+from .contracts.form import Index as Index
+from .contracts.form import Shape as Shape
+from .contracts.form import Sizes as Sizes
 from .contracts.learner import Learner as Learner
 from .contracts.measure import Measure as Measure
 from .contracts.measure import Window as Window
 from .contracts.parameters import BatchSize as BatchSize
 from .contracts.parameters import ClusterCount as ClusterCount
+from .contracts.parameters import Count as Count
 from .contracts.parameters import Horizon as Horizon
 from .contracts.parameters import Range as Range
 from .contracts.parameters import Seed as Seed

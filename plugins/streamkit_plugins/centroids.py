@@ -10,12 +10,16 @@ from streamkit import (
     Bools,
     ClusterCount,
     Clusterer,
+    Count,
     Floats,
     Horizon,
+    Index,
     InputError,
     Ints,
     ParameterError,
+    Range,
     Seed,
+    Shape,
 )
 from streamkit.blocks.fading import fading
 from streamkit.blocks.identity import Identities
@@ -49,6 +53,13 @@ class CentroidLearner(Clusterer):
     ] = "auto"
     batch_size: BatchSize = 500
     seed: Seed = 1
+
+    class Form:
+        rng: np.random.Generator
+        identities: Identities
+        ids: Annotated[Ints, Shape("n_ids"), Index("identities.next_id")]
+        n_remote: Annotated[float, Range(0)]
+        remote_at: Count
 
     def init(self, n_features: int) -> None:
         self.rng = np.random.default_rng(self.seed)

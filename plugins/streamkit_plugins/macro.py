@@ -12,9 +12,13 @@ from streamkit import (
     Clustering,
     FeatureMap,
     Horizon,
+    Index,
+    Ints,
     ParameterError,
     Range,
     Seed,
+    Shape,
+    Sizes,
 )
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.kmeans import seeding_draws
@@ -41,6 +45,16 @@ class MacroClusterer(Clusterer):
     ] = None
     batch_size: BatchSize = 500
     seed: Seed = 1
+
+    class Form:
+        identities: Identities
+        ids: Annotated[Ints, Shape("n_ids"), Index("identities.next_id")]
+        clusters: Annotated[MicroClusters, Sizes(slots="n_ids")]
+        rng: np.random.Generator
+
+        @staticmethod
+        def it_has_no_more_than_n_clusters(learner: "MacroClusterer") -> bool:
+            return len(learner.ids) <= learner.n_clusters
 
     def __post_init__(self) -> None:
         if self._capacity < self.n_clusters:

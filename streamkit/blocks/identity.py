@@ -5,6 +5,7 @@ import numpy as np
 from streamkit.arrays import NOISE, Floats, Ints
 from streamkit.blocks.nearest import squared_distance
 from streamkit.compiled import kernel
+from streamkit.contracts.parameters import Count
 from streamkit.contracts.sketch import State
 
 
@@ -47,6 +48,9 @@ def _subtract_overlaps(costs: Floats, rows: Ints, columns: Ints, weights: Floats
 
 class Identities(State):
     """Names clusters. Each old id goes to at most one heir, and a new id was never used before."""
+
+    class Form:
+        next_id: Count
 
     def __init__(self) -> None:
         self.next_id = 0

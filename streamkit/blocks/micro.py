@@ -1,11 +1,13 @@
 """Micro-clusters: the weight, centre and spread of groups of close rows."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from streamkit.arrays import Floats
 from streamkit.compiled import inner_kernel
+from streamkit.contracts.form import Shape
+from streamkit.contracts.parameters import Range
 from streamkit.rows.feature_map import FeatureMap
 
 
@@ -16,9 +18,9 @@ class MicroClusters(NamedTuple):
     stays exact far from the origin, and fading multiplies only the weights.
     """
 
-    centers: Floats
-    weights: Floats
-    variances: Floats
+    centers: Annotated[Floats, Shape("slots", "features"), Range()]
+    weights: Annotated[Floats, Shape("slots"), Range(0)]
+    variances: Annotated[Floats, Shape("slots")]
 
     @classmethod
     def empty(cls, n_slots: int, n_features: int) -> "MicroClusters":

@@ -1,11 +1,12 @@
 """Running moments: the weighted mean and variance of each feature, and their covariance."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from streamkit.arrays import Floats
 from streamkit.compiled import inner_kernel, kernel
+from streamkit.contracts.form import Shape
 from streamkit.rows.feature_map import FeatureMap
 
 
@@ -22,10 +23,10 @@ class Moments(NamedTuple):
     ([1000000001.0], [1.0])
     """
 
-    weight: Floats
-    mean: Floats
-    variance: Floats
-    covariance: Floats
+    weight: Annotated[Floats, Shape(1)]
+    mean: Annotated[Floats, Shape("features")]
+    variance: Annotated[Floats, Shape("features")]
+    covariance: Annotated[Floats, Shape("side", "side")]
 
     @classmethod
     def empty(cls, n_features: int, covariance: bool = False) -> "Moments":

@@ -1,9 +1,13 @@
 """A reservoir: a random sample of a stream, of a fixed size."""
 
+from typing import Annotated
+
 import numpy as np
 
 from streamkit.arrays import Floats, Ints
 from streamkit.compiled import inner_kernel, kernel
+from streamkit.contracts.form import Shape
+from streamkit.contracts.parameters import Count, Range
 from streamkit.contracts.sketch import State
 from streamkit.rows.feature_map import FeatureMap
 
@@ -46,6 +50,13 @@ class Reservoir(State):
     >>> len(reservoir), reservoir.n_seen
     (3, 100)
     """
+
+    class Form:
+        slots: Annotated[Floats, Shape("size", "features + 1"), Range()]
+        arrivals: Annotated[Ints, Shape("size")]
+        span: Count
+        key: Count
+        n_seen: Count
 
     def __init__(self, size: int, n_features: int, horizon: int | None, seed: int | None) -> None:
         self.slots = np.zeros((size, n_features + 1))

@@ -26,6 +26,10 @@ class Clusterer(Learner[Clustering], base.Clusterer):
 
     _answer_type = Clustering
 
+    class Form:
+        events: list[Event]
+        _named_centers: tuple[Clustering, Any] | None
+
     def _set_up(self) -> None:
         super()._set_up()
         self.events: list[Event] = []

@@ -10,8 +10,8 @@ from river import base
 
 from streamkit.arrays import Floats
 from streamkit.contracts.operations import wrap_operations
-from streamkit.contracts.parameters import Configurable
-from streamkit.contracts.sketch import Answer, Sketch
+from streamkit.contracts.parameters import Configurable, Count
+from streamkit.contracts.sketch import Answer, Sketch, State
 from streamkit.errors import ParameterError
 from streamkit.rows.batch import next_update
 from streamkit.rows.donors import Donors
@@ -35,6 +35,13 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
     _answer_type: ClassVar[type] = object
     depends_on_origin: ClassVar[bool] = False
     """True for an algorithm whose result, by definition, changes when all rows are shifted."""
+
+    class Form:
+        n_rows: Count
+        n_incomplete: Count
+        _intake: Intake
+        _room: Count
+        _answer: State | None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -6,6 +6,7 @@ import functools
 import inspect
 import math
 import numbers
+import reprlib
 import types
 import typing
 from collections.abc import Callable
@@ -32,6 +33,7 @@ class Range:
         return " and ".join(finite)
 
 
+Count: TypeAlias = Annotated[int, Range(0)]
 ClusterCount: TypeAlias = Annotated[int, Range(1, 1_000), "The number of clusters."]
 Horizon: TypeAlias = Annotated[
     int | None, Range(10, 10**15), "How many rows the model remembers; none for all."
@@ -96,7 +98,8 @@ class Parameter:
                 return float(number)
         elif isinstance(value, tuple(kind for kind in self.kinds if kind is not int)):
             return value
-        raise ParameterError(f"{owner}: {self.name} must be {self.allowed}; got {value!r}")
+        got = reprlib.repr(value)  # Lists that share their items can have an endless repr.
+        raise ParameterError(f"{owner}: {self.name} must be {self.allowed}; got {got:.200}")
 
 
 def _read_hint(parameter: Parameter, hint: Any) -> Parameter:

@@ -1,7 +1,7 @@
 """The sketch: a summary of a stream in bounded memory."""
 
 import abc
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from streamkit.arrays import Floats
 from streamkit.errors import ParameterError
@@ -13,7 +13,11 @@ class State:
     """Marks a class whose objects `streamkit.save` may store as part of a learner.
 
     Their attributes must be arrays, numbers, text, containers, NumPy generators or other `State`.
+    A nested class `Form` may declare them, and is then checked on saving and loading.
     """
+
+    state_version: ClassVar[int] = 1
+    """Saved with each object. A class method `upgrade_state` may convert older states."""
 
 
 class Sketch(State, abc.ABC, Generic[Answer]):

@@ -1,11 +1,14 @@
 """The rows that wait for a learner's next update."""
 
 import array
-from typing import Any
+from collections.abc import Sized
+from typing import Annotated, Any
 
 import numpy as np
 
 from streamkit.arrays import Floats
+from streamkit.contracts.form import Shape
+from streamkit.contracts.parameters import Range
 from streamkit.contracts.sketch import State
 from streamkit.rows.columns import Columns
 
@@ -20,6 +23,11 @@ def next_update(position: int, batch_size: int) -> int:
 class Batch(State):
     """A part batch, in flat buffers because appending to them is the cost of `learn_one`."""
 
+    class Form:
+        columns: Columns
+        rows: Annotated[Floats, Shape("weights", "columns.width")]
+        weights: Annotated[Sized, Range(above=0)]
+
     def __init__(self) -> None:
         self.columns = Columns()
         self.values = bytearray()
@@ -31,7 +39,7 @@ class Batch(State):
     def __getstate__(self) -> dict[str, Any]:
         return {
             "columns": self.columns,
-            "rows": self._rows().copy(),
+            "rows": self.rows.copy(),
             "weights": np.array(self.weights),
         }
 
@@ -40,7 +48,8 @@ class Batch(State):
         self.columns = state["columns"]
         self.extend(state["rows"], state["weights"])
 
-    def _rows(self) -> Floats:
+    @property
+    def rows(self) -> Floats:
         """A view, which keeps `values` from growing while it lives."""
         return np.frombuffer(self.values).reshape(len(self), self.columns.width)
 
@@ -51,7 +60,7 @@ class Batch(State):
 
     def take(self) -> tuple[Floats, Floats]:
         """Empty the batch, and return its rows and weights."""
-        rows, weights = self._rows(), np.array(self.weights)
+        rows, weights = self.rows, np.array(self.weights)
         self.values, self.weights = bytearray(), array.array("d")
         return rows, weights
 

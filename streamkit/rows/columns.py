@@ -43,6 +43,9 @@ class _Scratch(threading.local):
 class Columns(State):
     """A set of names in sorted order, so that the order of a dict's keys cannot matter."""
 
+    class Form:
+        names: tuple[Hashable, ...]
+
     def __init__(self, names: Iterable[Hashable] = ()) -> None:
         distinct = set(names)
         check_width(len(distinct))

@@ -1,12 +1,14 @@
 """The policy for unknown values: each is filled in from the most similar rows learned."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from streamkit.arrays import Floats
 from streamkit.compiled import inner_kernel, kernel
+from streamkit.contracts.form import Shape
+from streamkit.contracts.parameters import Count, Range
 from streamkit.contracts.sketch import State
 from streamkit.rows.values import count_unknown
 
@@ -71,6 +73,12 @@ class Donors(State):
     """The latest rows learned, and as many again spread evenly over the whole stream."""
 
     _filler: Filler | None = None
+
+    class Form:
+        latest: Annotated[Floats, Shape("n_latest", "features")]
+        spaced: Annotated[Floats, Shape("n_spaced", "features")]
+        spacing: Annotated[int, Range(1)]
+        n_seen: Count
 
     def __init__(self, n_features: int) -> None:
         self.latest: Floats = np.empty((0, n_features))

@@ -1,11 +1,12 @@
 """A learner's features by name, and the way of each row from the caller to the sketch."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from streamkit.arrays import Floats
+from streamkit.contracts.form import Sizes
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.rows import frames
@@ -29,6 +30,20 @@ class Intake(State):
     unnamed
         Whether only bare arrays have been learned.
     """
+
+    class Form:
+        batch: Batch
+        columns: Annotated[Columns, Sizes(width="features")]
+        array_names: tuple[Hashable, ...]
+        unnamed: bool
+        donors: Donors
+
+        @staticmethod
+        def its_names_agree(intake: "Intake") -> bool:
+            admitted = intake.batch.columns
+            places = sorted(admitted.positions(intake.array_names))
+            adopted = intake.columns.index.keys()
+            return places == list(range(admitted.width)) and adopted <= admitted.index.keys()
 
     def __init__(self) -> None:
         self.batch = Batch()

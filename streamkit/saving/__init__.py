@@ -6,6 +6,8 @@ from typing import Any
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError, StreamkitError
 from streamkit.saving import archive
+from streamkit.saving.building import Builder
+from streamkit.saving.checking import check_forms
 from streamkit.saving.decoding import Decoder
 from streamkit.saving.encoding import Encoder
 
@@ -21,16 +23,23 @@ def save(obj: State, path: str | os.PathLike[str]) -> None:
             "(of a pipeline, save model[-1])"
         )
     encoder = Encoder()
-    archive.write(path, encoder.encode(obj, (type(obj).__name__,)), encoder.arrays)
+    tree = encoder.encode(obj, (type(obj).__name__,))
+    try:
+        check_forms(encoder.objects)  # A file that would not load must not replace one that does.
+    except StreamkitError as error:
+        raise InputError(f"cannot save {path}: {error}") from error
+    archive.write(path, tree, encoder.arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote. Nothing is imported but streamkit and installed plugins."""
     try:
         tree, arrays = archive.read(path)
-        model = Decoder(arrays).decode(tree)
+        builder = Builder()
+        model = builder.build(Decoder(arrays).decode(tree))
         if not isinstance(model, State):
             raise InputError("it holds no model")
+        check_forms(builder.objects)
     except StreamkitError as error:
         raise InputError(f"cannot load {path}: {error}") from error
     except OSError as error:
@@ -38,6 +47,6 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise
         raise InputError(f"cannot load {path}: it is damaged ({error})") from error
     except Exception as error:
-        # Damage can surface as almost any error of zipfile, json, NumPy or a __setstate__.
+        # Damage can surface as almost any error of zipfile, json, NumPy or a conversion.
         raise InputError(f"cannot load {path}: it is damaged ({error!r:.200})") from error
     return model

@@ -10,7 +10,7 @@ from typing import Any
 from streamkit.errors import InputError
 from streamkit.outputs import replacing
 
-FORMAT = 1
+FORMAT = 2
 DOCUMENT, ARRAYS = "model.json", "arrays.bin"
 MAX_BYTES = {DOCUMENT: 2**28, ARRAYS: 2**34}
 MAX_DEPTH = 100

@@ -1,16 +1,15 @@
-"""From a tree of JSON values and the bytes of its arrays back to objects."""
+"""From a tree of JSON values and the bytes of its arrays to plain data and records."""
 
 import collections
-import functools
 from typing import Any
 
 import numpy as np
 
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.saving.archive import MAX_DEPTH, too_deep
-from streamkit.saving.classes import class_named, package_of
 from streamkit.saving.encoding import BIT_GENERATORS, FACTORIES, MAPPINGS, SEQUENCES, Node
+from streamkit.saving.migrations import FORMAT_1_VERSION
+from streamkit.saving.record import Record
 
 
 class Decoder:
@@ -20,8 +19,6 @@ class Decoder:
         self._arrays = arrays
         self._n_bytes = 0
         self._shared: dict[int, Any] = {}
-        self._packages = {"streamkit"}
-        self._class = functools.cache(lambda base, **name: class_named(name, base))
         self._depth = 0
 
     def decode(self, node: Any) -> Any:
@@ -51,7 +48,7 @@ class Decoder:
             case "generator":
                 return self._share(node, self._generator(node))
             case "namedtuple":
-                return self._named_tuple(node)
+                return Record(node["class"], self._fields(node), None)
             case "object":
                 return self._object(node)
             case tag if tag in MAPPINGS:
@@ -107,21 +104,10 @@ class Decoder:
         bits.state = state
         return np.random.Generator(bits)
 
-    def _named_tuple(self, node: Node) -> Any:
-        cls = self._class(tuple, **node["class"])
-        if package_of(cls) not in self._packages:
-            raise InputError(f"it holds a {cls.__name__}, which none of its plugins defines")
-        fields = cls._field_defaults | self._fields(node)
-        return tuple.__new__(cls, [fields[name] for name in cls._fields])
-
-    def _object(self, node: Node) -> Any:
-        cls: Any = self._class(State, **node["class"])
-        self._packages.update(map(package_of, cls.__mro__))
-        value = self._share(node, cls.__new__(cls))
-        state = self.decode(node["state"]) if "state" in node else self._fields(node)
-        if hasattr(value, "__setstate__"):
-            value.__setstate__(state)
-        else:
-            for name, field in state.items():
-                object.__setattr__(value, name, field)  # Also for slots and frozen dataclasses.
-        return value
+    def _object(self, node: Node) -> Record:
+        version = node.get("version", FORMAT_1_VERSION)
+        if type(version) is not int or version < 1:
+            raise InputError("it is damaged: a state version is no positive integer")
+        record: Record = self._share(node, Record(node["class"], None, version))
+        record.fields = self.decode(node["state"]) if "state" in node else self._fields(node)
+        return record

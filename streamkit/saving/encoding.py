@@ -33,6 +33,7 @@ class Encoder:
 
     def __init__(self) -> None:
         self.arrays: list[bytes] = []
+        self.objects: list[State] = []
         self._n_bytes = 0
         # Each object is kept alive, so that no other can take its id.
         self._seen: dict[int, tuple[object, Node, int]] = {}
@@ -121,7 +122,9 @@ class Encoder:
 
     def _object(self, value: State, place: Place) -> Node:
         self._packages.update(map(package_of, type(value).__mro__))
-        node = {"type": "object", "class": self._name_of(type(value))}
+        self.objects.append(value)
+        cls = type(value)
+        node = {"type": "object", "class": self._name_of(cls), "version": cls.state_version}
         state: Any = value.__getstate__()
         restores_itself = hasattr(value, "__setstate__")
         if isinstance(state, tuple) and not restores_itself:

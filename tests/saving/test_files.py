@@ -21,7 +21,7 @@ def path(tmp_path):
     return path
 
 
-def write(path, model, arrays=b"", version=1, compression=zipfile.ZIP_STORED):
+def write(path, model, arrays=b"", version=2, compression=zipfile.ZIP_STORED):
     text = model if isinstance(model, str) else json.dumps(model)
     with zipfile.ZipFile(path, "w", compression) as file:
         file.writestr("model.json", f'{{"streamkit_format": {version}, "model": {text}}}')
@@ -33,7 +33,7 @@ def named(name, module):
 
 
 def box(**fields):
-    return {"type": "object", "class": named("Box", Box.__module__), "fields": fields}
+    return {"type": "object", "class": named("Box", Box.__module__), "version": 1, "fields": fields}
 
 
 def array(**changes):
@@ -43,7 +43,7 @@ def array(**changes):
 def test_the_file_can_be_read_as_the_manual_says(path):
     with zipfile.ZipFile(path) as file:
         document, data = json.loads(file.read("model.json")), file.read("arrays.bin")
-    assert document == {"streamkit_format": 1, "model": box(numbers=array(shape=[5]), text="old")}
+    assert document == {"streamkit_format": 2, "model": box(numbers=array(shape=[5]), text="old")}
     assert np.frombuffer(data, "<f8").tolist() == [0, 1, 2, 3, 4]
 
 
@@ -108,8 +108,8 @@ def test_no_changed_byte_gives_another_model(path):
 
 
 def test_a_newer_format_is_refused(path):
-    write(path, box(), version=2)
-    with pytest.raises(streamkit.InputError, match="format 2, from a newer streamkit"):
+    write(path, box(), version=3)
+    with pytest.raises(streamkit.InputError, match="format 3, from a newer streamkit"):
         streamkit.load(path)
 
 
@@ -141,6 +141,7 @@ def test_a_compressed_file_is_not_unpacked(path):
         box(a=array(dtype="|O")),
         box(a=array(), b=array()),
         box(a={"type": "pickle"}),
+        box() | {"version": None},
         box(a={"type": "same", "as": 4}),
         5,
     ],

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from streamkit import FeatureMap, Floats, Range
+from streamkit import FeatureMap, Floats, Range, Sizes
 from streamkit.blocks.kmeans import kmeans
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.pooling import joined, pooled, selected
@@ -41,6 +41,9 @@ class CluStream(MacroClusterer):
     boundary: Annotated[
         float, Range(above=0, high=100), "How far a micro-cluster reaches, in RMS radii."
     ] = 2.0
+
+    class Form:
+        summary: Annotated[TimedSummary, Sizes(slots="_capacity")]
 
     def init(self, n_features: int) -> None:
         super().init(n_features)

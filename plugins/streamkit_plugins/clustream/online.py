@@ -1,11 +1,11 @@
 """CluStream's online phase: each row joins a micro-cluster, or makes room for a new one."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Floats, inner_kernel, kernel
+from streamkit import Floats, Sizes, inner_kernel, kernel
 from streamkit.blocks.kmeans import distances_across
 from streamkit.blocks.micro import MicroClusters, absorb
 
@@ -20,9 +20,9 @@ class TimedSummary(NamedTuple):
     `periods` has `PERIODS` entries for each slot: what came in each part of the horizon.
     """
 
-    rows: MicroClusters
-    times: MicroClusters
-    periods: MicroClusters
+    rows: Annotated[MicroClusters, Sizes(slots="slots")]
+    times: Annotated[MicroClusters, Sizes(slots="slots", features=1)]
+    periods: Annotated[MicroClusters, Sizes(slots=f"{PERIODS} * slots")]
 
 
 @inner_kernel

@@ -1,11 +1,11 @@
 """The ClusTree learner."""
 
 import math
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from streamkit import FeatureMap, Floats
+from streamkit import FeatureMap, Floats, Sizes
 from streamkit.blocks.fading import fading
 from streamkit.blocks.kmeans import kmeans
 from streamkit.blocks.micro import MicroClusters
@@ -39,6 +39,13 @@ class ClusTree(MacroClusterer):
     >>> model.predict_many(np.array([[0.4], [10.6], [5.0]])) >= 0
     array([ True,  True, False])
     """
+
+    class Form:
+        tree: Annotated[Tree, Sizes(nodes="2 * _max_leaves")]
+
+        @staticmethod
+        def its_nodes_form_a_tree(learner: "ClusTree") -> bool:
+            return learner.tree.is_sound()
 
     @property
     def _max_leaves(self) -> int:

@@ -1,10 +1,10 @@
 """ClusTree's index: a tree of micro-clusters in which each entry sums the node below it."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Index, Ints, Range, Shape, Sizes, inner_kernel, kernel
 from streamkit.blocks.micro import MicroClusters, absorb
 
 FANOUT = 3
@@ -22,9 +22,9 @@ class Tree(NamedTuple):
     `children` gives the node below each entry, or `LEAF`. Unused nodes and slots are empty.
     """
 
-    entries: MicroClusters
-    children: Ints
-    sizes: Ints
+    entries: Annotated[MicroClusters, Sizes(slots=f"{SLOTS} * nodes")]
+    children: Annotated[Ints, Shape(f"{SLOTS} * nodes"), Index("nodes", low=LEAF)]
+    sizes: Annotated[Ints, Shape("nodes"), Range(0, FANOUT)]
 
     @classmethod
     def empty(cls, max_leaves: int, n_features: int) -> "Tree":
@@ -32,6 +32,14 @@ class Tree(NamedTuple):
         sizes = np.zeros(2 * max_leaves, dtype=np.int64)
         n_slots = len(sizes) * SLOTS
         return cls(MicroClusters.empty(n_slots, n_features), np.full(n_slots, LEAF), sizes)
+
+    def is_sound(self) -> bool:
+        """Whether each node in use has one parent, and all its entries or none have a child."""
+        has_child = (self.children != LEAF).reshape(-1, SLOTS)
+        in_use = np.arange(SLOTS) < self.sizes[:, np.newaxis]
+        below = np.sort(self.children[has_child.ravel()])
+        is_even = np.array_equal(has_child, in_use & has_child[:, :1])
+        return is_even and np.array_equal(below, self.sizes[1:].nonzero()[0] + 1)
 
 
 @inner_kernel

@@ -68,6 +68,18 @@ class DenStream(Clusterer):
     max_micro_clusters: Annotated[int, Range(1, 20_000), "The most micro-clusters kept."] = 2000
     batch_size: BatchSize = 500
 
+    class Form:
+        summary: DensitySummary
+        identities: Identities
+        sample: MicroClusters
+        radius_in_use: Annotated[float, Range(0)]
+        link_in_use: Annotated[float, Range(above=0)]
+        mean_row_weight: Annotated[float, Range(0)]
+
+        @staticmethod
+        def its_micro_clusters_fit(learner: "DenStream") -> bool:
+            return len(learner.summary.ids) <= learner.max_micro_clusters
+
     def init(self, n_features: int) -> None:
         self.summary = DensitySummary.empty(0, n_features)
         self.identities = Identities()

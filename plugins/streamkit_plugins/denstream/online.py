@@ -1,10 +1,10 @@
 """DenStream's online phase: each row joins a potential or an outlier micro-cluster."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import NOISE, Bools, Ints, inner_kernel, kernel
+from streamkit import NOISE, Bools, Ints, Range, Shape, Sizes, inner_kernel, kernel
 from streamkit.blocks.micro import MicroClusters, absorb, pooled_variance
 from streamkit.blocks.nearest import squared_distance
 from streamkit.blocks.pooling import joined, selected
@@ -17,9 +17,9 @@ _SLACK = 2.0
 class DensitySummary(NamedTuple):
     """Micro-clusters, the row count at which each began, and the id of its cluster or -1."""
 
-    micro: MicroClusters
-    births: Ints
-    ids: Ints
+    micro: Annotated[MicroClusters, Sizes(slots="slots")]
+    births: Annotated[Ints, Shape("slots")]
+    ids: Annotated[Ints, Shape("slots"), Range(NOISE)]
 
     @classmethod
     def empty(cls, n_slots: int, n_features: int) -> "DensitySummary":

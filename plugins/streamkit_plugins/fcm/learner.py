@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, cast
 
 import numpy as np
 
-from streamkit import BatchSize, FeatureMap, Floats, Ints, Range, table_like
+from streamkit import BatchSize, Count, FeatureMap, Floats, Ints, Range, Shape, Sizes, table_like
 from streamkit.blocks.kmeans import MAX_ITERATIONS, kmeans
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
@@ -59,6 +59,15 @@ class FCM(CentroidLearner):
     ] = None
     seeding: Annotated[batch.Seeding, "How the first centres are found."] = "kmeans++"
     weighting: Annotated[Weighting | None, "Lowers the weight of rows in sparse regions."] = None
+
+    class Form:
+        clusters: Annotated[MicroClusters, Sizes(slots="ids")]
+        fed_at: Annotated[Ints, Shape("ids")]
+        recent: MicroClusters
+        total_weight: Annotated[float, Range(0)]
+        check_at: Count
+        paid_until: Count
+        m: Annotated[float, Range(above=1)]
 
     def init(self, n_features: int) -> None:
         super().init(n_features)

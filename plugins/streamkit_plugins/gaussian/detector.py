@@ -9,6 +9,7 @@ import numpy as np
 
 from streamkit import (
     BatchSize,
+    Count,
     Detector,
     FeatureMap,
     Floats,
@@ -17,6 +18,8 @@ from streamkit import (
     ParameterError,
     Range,
     Scorer,
+    Shape,
+    Sizes,
 )
 from streamkit.blocks.fading import fading
 from streamkit.blocks.moments import Moments
@@ -67,6 +70,18 @@ class Gaussian(Detector):
         float, Range(1e-9, 0.25), "The share of normal rows that may raise an alert."
     ] = 0.001
     batch_size: BatchSize = 100
+
+    class Form:
+        moments: Moments
+        steps: Annotated[Floats, Shape(4, "features")]
+        history: Annotated[Floats, Shape(2, HISTORY_ROWS)]
+        sample: Annotated[Reservoir, Sizes(size=SAMPLE_ROWS)]
+        warm_up: Count
+
+        @staticmethod
+        def its_covariance_is_as_chosen(learner: "Gaussian") -> bool:
+            side = len(learner.features) if learner.covariance == "full" else 0
+            return len(learner.moments.covariance) == side
 
     @classmethod
     def fit(

@@ -11,6 +11,7 @@ from streamkit import (
     ClusterCount,
     Clusterer,
     Clustering,
+    Count,
     FeatureMap,
     Floats,
     Horizon,
@@ -20,6 +21,7 @@ from streamkit import (
     Partition,
     Range,
     Seed,
+    Sizes,
 )
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.kmeans import kmeans
@@ -118,6 +120,13 @@ class JLSMKC(Clusterer):
     seed: Seed = 1
 
     depends_on_origin = True
+
+    class Form:
+        sample: Reservoir
+        identities: Identities
+        landmarks: Annotated[Landmarks, Sizes(n_points="n_points")]
+        representer: Annotated[Representer | None, Sizes(n_points="n_points")]
+        fitted_at: Count
 
     def __post_init__(self) -> None:
         if self.n_landmarks is not None and self.n_landmarks < 2 * self.n_clusters:

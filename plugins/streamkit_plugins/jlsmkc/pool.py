@@ -1,11 +1,11 @@
 """The twelve kernels of Du et al., "Robust Multiple Kernel K-means using L21-norm" (2015)."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Floats, inner_kernel, kernel
+from streamkit import Floats, Range, Shape, inner_kernel, kernel
 from streamkit_plugins.jlsmkc.matrices import Singles, product, row_products
 from streamkit_plugins.jlsmkc.strays import ordinary, squared_norms
 
@@ -31,10 +31,10 @@ class KernelPool(NamedTuple):
     `terms` holds what `_terms` gives for them. `unit` is the 1 of the polynomial kernels.
     """
 
-    center: Floats
-    points: Floats
-    terms: Floats
-    squared_diameter: float
+    center: Annotated[Floats, Shape("features")]
+    points: Annotated[Floats, Shape("n_points", "features")]
+    terms: Annotated[Floats, Shape(4, "n_points")]
+    squared_diameter: Annotated[float, Range(above=0)]
     unit: float
 
     @classmethod

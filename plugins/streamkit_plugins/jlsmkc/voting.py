@@ -1,13 +1,13 @@
 """Clusters that are given by labelled landmarks."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Bools, Clustering, Floats, Ints, kernel
+from streamkit import Bools, Clustering, Floats, Ints, Range, Shape, Sizes, kernel
 from streamkit.blocks.pooling import pooled
 from streamkit_plugins.jlsmkc.matrices import Singles, product
-from streamkit_plugins.jlsmkc.pool import KernelPool
+from streamkit_plugins.jlsmkc.pool import KERNELS, KernelPool
 from streamkit_plugins.summaries import as_groups
 
 _VOTERS = 5
@@ -43,9 +43,9 @@ def _vote(coefficients: Singles, labels: Ints, weights: Floats) -> Ints:
 class Representer(NamedTuple):
     """Writes any row as a combination of the landmarks: its kernel values times `projection`."""
 
-    pool: KernelPool
-    kernel_weights: Floats
-    projection: Singles
+    pool: Annotated[KernelPool, Sizes(n_points="n_points")]
+    kernel_weights: Annotated[Floats, Shape(len(KERNELS))]
+    projection: Annotated[Singles, Shape("n_points", "n_points")]
 
     def coefficients(self, rows: Floats) -> Singles:
         return product(self.pool.mixed(rows, self.kernel_weights), self.projection)
@@ -54,9 +54,9 @@ class Representer(NamedTuple):
 class Landmarks(NamedTuple):
     """The rows that were last clustered, their weights, and the id of each one's cluster."""
 
-    points: Floats
-    weights: Floats
-    ids: Ints
+    points: Annotated[Floats, Shape("n_points", "features"), Range()]
+    weights: Annotated[Floats, Shape("n_points"), Range(0)]
+    ids: Annotated[Ints, Shape("n_points"), Range(0)]
 
     def spheres(self) -> tuple[Floats, Floats, Floats, Ints]:
         """Each cluster's mean, twice its RMS radius, its weight and its id."""

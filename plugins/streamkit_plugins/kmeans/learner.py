@@ -1,11 +1,11 @@
 """Mini-batch k-means that follows drift and moves centres to where they are needed."""
 
 import math
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from streamkit import NOISE, BatchSize, FeatureMap, Floats, Ints, Partition
+from streamkit import NOISE, BatchSize, FeatureMap, Floats, Index, Ints, Partition, Shape, Sizes
 from streamkit.blocks.kmeans import MAX_ITERATIONS, Solution, kmeans, refine, seed_centers
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
@@ -62,6 +62,12 @@ class KMeans(CentroidLearner):
     """
 
     batch_size: BatchSize = 1_000
+
+    class Form:
+        first_rows: MicroClusters | None
+        slots: Annotated[Ints, Shape("ids"), Index(f"n_clusters + {_SPARE_SLOTS}")]
+        fed_at: Annotated[Ints, Shape(f"2 * n_clusters + {2 * _SPARE_SLOTS}")]
+        halves: Annotated[MicroClusters, Sizes(slots="fed_at")]
 
     def init(self, n_features: int) -> None:
         super().init(n_features)
