@@ -16,7 +16,7 @@ from streamkit.contracts.detector import Detector
 from streamkit.contracts.learner import Learner
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError, ParameterError
-from streamkit.files import merging
+from streamkit.files import merging, vectors
 from streamkit.files.cells import Cells, Origin
 from streamkit.files.encoder import Encoder
 from streamkit.files.layout import Feature, Layout
@@ -36,6 +36,23 @@ class Model(State):
     learners
         The learners themselves. They work on the features that `transform_many` gives.
     """
+
+    class Form:
+        learners: list[Clusterer | Detector]
+        encoder: Encoder
+        progress: Progress
+
+        @staticmethod
+        def it_has_a_learner(model: "Model") -> bool:
+            return bool(model.learners)
+
+        @staticmethod
+        def each_slot_has_one_column(model: "Model") -> bool:
+            schema = model.encoder.schema
+            # A column that changes its kind moves to new slots, and leaves a gap.
+            spans = sorted((each.slot, each.slots.stop) for each in schema.columns.values())
+            edges = [0, *(edge for span in spans for edge in span)]
+            return edges == sorted(edges) and edges[-1] == schema.n_slots
 
     def __init__(self, learners: Sequence[Learner[Any]], encoder: Encoder) -> None:
         for learner in learners:
@@ -131,7 +148,7 @@ class Model(State):
 
     def transform_many(self, X: Any) -> Chunk:
         """Rows of the file as the learners see them."""
-        cells = from_table(self._table(X), Origin("X"), 0)
+        cells = self.matched(from_table(self._table(X), Origin("X"), 0))
         self.check_columns(cells)
         (rows,) = copy.copy(self.encoder.schema).read(cells, skip=False, learn=False)
         return self.encoder.layout.for_learners(rows.values)
@@ -144,9 +161,19 @@ class Model(State):
             wanted = {*self.columns, *(name.partition(".")[0] for name in self.columns)}
             return frame[:, [name for name in frame.columns if name in wanted]].to_arrow()
         cells, _ = frames.unpack(X)
-        if cells.shape[1] != len(self.columns):
-            raise InputError(f"X must have the columns {', '.join(self.columns):.200}")
-        return pa.table(list(cells.T), self.columns)
+        widths = [self.encoder.schema.columns[name].width for name in self.columns]
+        if cells.shape[1] != (total := sum(sizes := [max(1, width) for width in widths])):
+            raise InputError(
+                f"X must have the columns {', '.join(self.columns):.200}: {total:,} values"
+            )
+        parts = zip(np.hsplit(cells, np.cumsum(sizes)), widths, strict=False)
+        arrays = [vectors.from_matrix(part) if width else part[:, 0] for part, width in parts]
+        return pa.table(arrays, self.columns)
+
+    def matched(self, cells: Cells) -> Cells:
+        """With vectors taken apart where the model has a column for each dimension."""
+        known = self.encoder.schema.columns
+        return vectors.spread(cells, [name for name in cells.columns if f"{name}.0" in known])
 
     def check_columns(self, cells: Cells) -> None:
         """Refuse rows that lack a column which the model uses."""

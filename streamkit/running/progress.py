@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from streamkit.contracts.parameters import Count
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.files.cells import Cells
@@ -17,7 +18,7 @@ from streamkit.files.cells import Cells
 class Read(NamedTuple):
     """The rows taken from one input, with digests by which it is known again."""
 
-    n_rows: int
+    n_rows: Count
     first_row: str
     last_row: str
 
@@ -25,7 +26,7 @@ class Read(NamedTuple):
 class Written(NamedTuple):
     """The length of one output, with a digest of its last bytes."""
 
-    n_bytes: int
+    n_bytes: Count
     tail: str
     repeatable: bool
     """Whether what comes after it can be written again, as answers to a pipe cannot."""
@@ -41,12 +42,18 @@ def _row_digest(cells: Cells, row: int) -> str:
 
 
 def _text_of(cell: pa.Scalar) -> str | None:
+    if cell.type.num_fields:  # pyarrow casts no list to text.
+        return str(cell.as_py()) if cell.is_valid else None
     text: str | None = (cell if isinstance(cell, pa.StringScalar) else cell.cast("string")).as_py()
     return text
 
 
 class Progress(State):
     """Inputs and outputs, by their full paths."""
+
+    class Form:
+        inputs: dict[str, Read]
+        outputs: dict[str, Written]
 
     def __init__(self) -> None:
         self.inputs: dict[str, Read] = {}
