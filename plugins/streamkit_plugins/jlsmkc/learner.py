@@ -128,6 +128,10 @@ class JLSMKC(Clusterer):
         representer: Annotated[Representer | None, Sizes(n_points="n_points")]
         fitted_at: Count
 
+        @staticmethod
+        def its_sample_has_seen_its_rows(learner: "JLSMKC") -> bool:
+            return learner.sample.n_seen == learner.n_rows
+
     def __post_init__(self) -> None:
         if self.n_landmarks is not None and self.n_landmarks < 2 * self.n_clusters:
             raise ParameterError(
