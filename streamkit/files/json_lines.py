@@ -15,7 +15,7 @@ from streamkit.errors import InputError
 from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_count, most_rows, numbered
 from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
 from streamkit.files.schema import Schema
-from streamkit.files.values import is_number
+from streamkit.files.values import NO_NUMBER, is_number
 from streamkit.files.vectors import LONG
 from streamkit.rows.columns import MAX_FEATURES
 
@@ -41,7 +41,7 @@ class _Lists:
     def is_vector(self, key: str, items: list[Any]) -> bool:
         # A model of release 0.1 has a column for each item of a long list too.
         if items and key not in self.widths and f"{key}.{LONG - 1}" not in self._columns:
-            first = next((item for item in items if item is not None), 0.0)
+            first = next((item for item in items if item not in (None, *NO_NUMBER)), 0.0)
             if len(items) < LONG or not (isinstance(first, float) or is_number(str(first))):
                 self._short.add(key)
             elif key in self._short:

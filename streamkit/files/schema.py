@@ -112,7 +112,7 @@ class Schema(State):
 
     @property
     def unnamed(self) -> str:
-        """What to call vectors that come with no name: any name suits them."""
+        """What to call vectors that come with no name, so that they suit a saved model."""
         return next(iter(self.widths), "vector")
 
     def add(self, name: str, role: str, levels: Sequence[str] = (), width: int = 0) -> Column:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from streamkit.arrays import Floats
 from streamkit.files import values, voting
 from streamkit.files.cells import Array, Cells
+from streamkit.rows.values import LARGEST_VALUE
 
 LONG = 16
 """In text, a shorter list is more likely a few readings in units of their own."""
@@ -32,6 +33,8 @@ def to_vector(cell: Any) -> Floats:
     try:
         if isinstance(cell, str):
             cell = None if cell.strip() in values.NO_NUMBER else json.loads(cell)
+        if isinstance(cell, list) and str in map(type, cell):
+            cell = [None if item in values.NO_NUMBER else item for item in cell]
         numbers = np.asarray(cell, np.float64)
     except (ValueError, TypeError, OverflowError, RecursionError):
         return np.array([np.inf])
@@ -65,7 +68,7 @@ def fault_of(cell: Any, width: int) -> str:
     """What is wrong with a cell that is known to be bad."""
     if len(numbers := to_vector(cell)) == width:
         index = int(np.nanargmax(np.abs(numbers)))
-        return f"dimension {index} is {numbers[index]}, which is not a number within ±1e+100"
+        return f"dimension {index} is {numbers[index]}, not a number within ±{LARGEST_VALUE:g}"
     found = f"a list of {len(numbers):,}" if len(numbers) > 1 else f"{cell!r:.60}"
     return f"expected a list of {width:,} numbers; got {found}"
 

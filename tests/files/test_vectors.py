@@ -111,6 +111,15 @@ def test_json_in_other_shapes(name, shape):
         np.testing.assert_array_equal(matrix("-", name, 4_096), X)
 
 
+@pytest.mark.parametrize("unknown", [None, np.nan, "N/A"])
+def test_an_unknown_dimension(unknown):
+    X, _ = embeddings(5)
+    lists, X[0, 0] = X.tolist(), np.nan
+    lists[0][0] = unknown
+    with piped("".join(f"{json.dumps({'vector': x})}\n" for x in lists).encode()):
+        np.testing.assert_array_equal(matrix("-"), X)
+
+
 def test_a_list_in_a_csv_cell(tmp_path):
     X, group = embeddings()
     pd.DataFrame({"vector": X.tolist(), "label": group}).to_csv(path := tmp_path / "a.csv")
