@@ -1,5 +1,7 @@
 """Nearest-centre search."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,17 +39,23 @@ def nearest_center(X: Floats, row: int, centers: Floats, n_centers: int) -> tupl
 
 
 @inner_kernel
+def distances_to_four(block: Singles, centers: Singles, first: int) -> tuple[Any, Any, Any, Any]:
+    """The squared distances from a block of rows, which lie across the lanes, to four centres."""
+    a = b = c = d = repeat(0.0)
+    for j in range(centers.shape[1]):
+        values = load(block, j * LANES)
+        a = add_squared_gap(a, values, repeat(centers[first, j]))
+        b = add_squared_gap(b, values, repeat(centers[first + 1, j]))
+        c = add_squared_gap(c, values, repeat(centers[first + 2, j]))
+        d = add_squared_gap(d, values, repeat(centers[first + 3, j]))
+    return a, b, c, d
+
+
+@inner_kernel
 def _search_block(block: Singles, centers: Singles, found: Singles) -> None:
-    """Rank four centres at a time against a block of rows that lie across the lanes."""
     least, best = repeat(np.inf), repeat(0.0)
     for first in range(0, len(centers), 4):
-        a = b = c = d = repeat(0.0)
-        for j in range(centers.shape[1]):
-            values = load(block, j * LANES)
-            a = add_squared_gap(a, values, repeat(centers[first, j]))
-            b = add_squared_gap(b, values, repeat(centers[first + 1, j]))
-            c = add_squared_gap(c, values, repeat(centers[first + 2, j]))
-            d = add_squared_gap(d, values, repeat(centers[first + 3, j]))
+        a, b, c, d = distances_to_four(block, centers, first)
         ab, ab_index = where_less(b, a, b, a), where_less(b, a, repeat(first + 1), repeat(first))
         cd = where_less(d, c, d, c)
         cd_index = where_less(d, c, repeat(first + 3), repeat(first + 2))

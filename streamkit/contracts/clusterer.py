@@ -1,7 +1,7 @@
 """The base class of clusterers."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
@@ -10,6 +10,7 @@ from streamkit.arrays import NOISE
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.event import Event, EventKind
 from streamkit.contracts.learner import Learner
+from streamkit.errors import ParameterError
 from streamkit.rows.frames import series_like
 
 KEPT_EVENTS = 1_000
@@ -48,6 +49,12 @@ class Clusterer(Learner[Clustering], base.Clusterer):
         event = Event(self.n_rows, kind, tuple(map(int, before)), tuple(map(int, after)))
         self.events.append(event)
         del self.events[:-KEPT_EVENTS]
+
+    def recut(self, n_clusters: int) -> Self:
+        """A copy that has `n_clusters` clusters, without learning again. Optional."""
+        raise ParameterError(
+            f"{type(self).__name__} cannot change its number of clusters without learning again"
+        )
 
     def predict_one(self, x: Mapping[Any, Any], t: object = None) -> int:
         """The id of the row's cluster, or -1."""

@@ -60,14 +60,27 @@ def _draw_micro_clusters(axes: "Axes", micro: Clustering, xy: np.ndarray) -> Non
     axes.scatter(x, y, areas, facecolors="none", edgecolors="#333333", linewidths=0.5, zorder=3)
 
 
+def _is_round(clustering: Clustering) -> bool:
+    return type(clustering).covers is Clustering.covers
+
+
+def _draw_shapes(axes: "Axes", micro: Clustering, xy: np.ndarray, colors: dict[int, str]) -> None:
+    """Each micro-cluster as a pale disc in its cluster's colour, so that they show its shape."""
+    from matplotlib.colors import to_rgb
+
+    pale = [
+        0.8 + 0.2 * np.array(to_rgb(colors.get(cluster, GREY))) for cluster in micro.ids.tolist()
+    ]
+    axes.scatter(xy[:, 0], xy[:, 1], 170, c=np.array(pale), linewidths=0, zorder=1)
+
+
 def _draw_clusters(
     axes: "Axes", clustering: Clustering, xy: np.ndarray, is_line: bool, colors: dict[int, str]
 ) -> None:
     from matplotlib.patches import Circle
 
     # A circle would misstate a cluster that has another shape.
-    is_round = type(clustering).covers is Clustering.covers
-    radii = clustering.radii if is_round else np.zeros(len(clustering))
+    radii = clustering.radii if _is_round(clustering) else np.zeros(len(clustering))
     for cluster, (x, y), radius in zip(clustering.ids.tolist(), xy, radii, strict=True):
         color = colors[cluster]
         if 0 < radius < np.inf and is_line:
@@ -91,9 +104,16 @@ def _draw(
 
     clustering = snapshot.clustering
     _draw_rows(axes, snapshot, plane, colors)
-    if clustering.micro:
-        _draw_micro_clusters(axes, clustering.micro, places(clustering.micro))
-    _draw_clusters(axes, clustering, places(clustering), plane.is_line, colors)
+    centers, micro = places(clustering), clustering.micro
+    if micro and _is_round(clustering):
+        _draw_micro_clusters(axes, micro, places(micro))
+    elif micro:
+        _draw_shapes(axes, micro, parts := places(micro), colors)
+        # The centre of a ring lies outside it, so a shape is marked at its nearest part.
+        for place, cluster in enumerate(clustering.ids):
+            if len(own := parts[micro.ids == cluster]):
+                centers[place] = own[((own - centers[place]) ** 2).sum(axis=1).argmin()]
+    _draw_clusters(axes, clustering, centers, plane.is_line, colors)
     count = f"{len(clustering)} cluster{'s' * (len(clustering) != 1)}"
     axes.set_title(literal(f"{name}\n{count} after {snapshot.position:,} rows"), size=10, wrap=True)
 
@@ -115,7 +135,8 @@ def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple["Figure", "Axes
     key["unassigned"] = ("x", GREY, GREY, 4)
     key["centre"] = ("+", "black", "black", 7)
     if any(each.clustering.micro for each in snapshots):
-        key["micro-cluster"] = ("o", "#333333", "none", 7)
+        looks = ("#333333", "none") if _is_round(snapshots[-1].clustering) else ("none", "#cce3f0")
+        key["micro-cluster"] = ("o", *looks, 7)
     handles = [
         Line2D([], [], ls="", marker=marker, mec=edge, mfc=face, ms=size, mew=0.6)
         for marker, edge, face, size in key.values()

@@ -121,6 +121,14 @@ class Model(State):
             for cluster, center in clusterer.centers.items()
         }
 
+    def recut(self, n_clusters: int) -> "Model":
+        """A copy whose first clusterer has `n_clusters` clusters, without learning again."""
+        if not any(isinstance(learner, Clusterer) for learner in self.learners):
+            raise ParameterError("this model has no clusterer")
+        model = copy.deepcopy(self)
+        model.learners[self.learners.index(self.clusterer)] = self.clusterer.recut(n_clusters)
+        return model
+
     @property
     def threshold(self) -> float:
         return self.detector.threshold

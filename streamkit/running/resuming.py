@@ -17,6 +17,9 @@ from streamkit.running.model import Model, load_model
 from streamkit.running.progress import Progress
 from streamkit.running.source import Source
 
+# A model keeps its memory unless told another: `fit` chooses one by itself, and defaults change.
+_MEMORY = ("horizon", "max_micro_clusters")
+
 
 def open_model(texts: Sequence[str], source: Source, path: Path | None, learn: bool) -> Model:
     """The checkpoint's model if there is one, else a new one."""
@@ -49,9 +52,7 @@ def _check_learners(
     for saved, learner, text in zip(model.learners, wanted, texts, strict=True):
         written = registry.parse("learner", text)[1]
         for key, value in learner.settings.items():
-            # `fit` chooses horizon=none by itself.
-            is_fitted = key == "horizon" and key not in written and saved.settings[key] is None
-            if saved.settings[key] != value and not is_fitted:
+            if saved.settings[key] != value and (key in written or key not in _MEMORY):
                 raise InputError(
                     f"{path} holds a {type(saved).__name__} with {key}={saved.settings[key]!r}, "
                     f"not {value!r}; leave out --learner to take it as it is"

@@ -5,13 +5,130 @@ a later version or of another class. It uses no class of today, so it never has 
 """
 
 from collections.abc import Callable
+from typing import Any
 
+import numpy as np
+
+from streamkit.errors import InputError
 from streamkit.saving.record import Record
 
 FORMAT_1_VERSION = 1
 """Format 1 wrote no versions, and all its objects have this one."""
 
-MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {}
+
+def _atpc_state(path: str, **fields: Any) -> Record:
+    return Record.new(f"streamkit_plugins.atpc.{path}", fields, 1)
+
+
+def _atpc_tuple(path: str, **fields: Any) -> Record:
+    return Record.new(f"streamkit_plugins.atpc.{path}", fields, None)
+
+
+def _micro_clusters(centers: Any, weights: Any, variances: Any) -> Record:
+    fields = {"centers": centers, "weights": weights, "variances": variances}
+    return Record.new("streamkit.blocks.micro.MicroClusters", fields, None)
+
+
+def _spheres(clusters: Record) -> Record:
+    names = "centers", "radii", "weights", "ids"
+    return _atpc_tuple("saved_answer.Spheres", **{name: clusters[name].copy() for name in names})
+
+
+def _cover(micro: Record, vigilance: Any, groups: Any) -> Record:
+    links = _atpc_tuple("cover.Links", pairs=np.empty((2, 0), np.int64), strengths=np.empty(0))
+    return _atpc_tuple("cover.Cover", micro=micro, vigilance=vigilance, groups=groups, links=links)
+
+
+def _atpc_1_memory(old: Record, n_features: int) -> Record:
+    """The rows that were kept, at the front of a larger sample."""
+    tracker, size = old["_tracker"], min(8_192, max(2**22 // n_features, 1_000))
+    recent, sample, horizon = tracker["recent"], tracker["sample"], old["horizon"]
+    span = 2**62 if horizon is None else max(horizon // 4, size)
+    if horizon is None and sample is not None:
+        n_seen, held = sample["n_seen"], sample["slots"][: sample["n_seen"]]
+    else:
+        ring = np.column_stack([recent["rows"], recent["weights"]])
+        held = ring[np.arange(max(recent["n_seen"] - len(ring), 0), recent["n_seen"]) % len(ring)]
+        n_seen = min(len(held), size)
+    held = held[-size:]
+    slots, arrivals = np.zeros((size, n_features + 1)), np.full(size, -1)
+    slots[: len(held)], arrivals[: len(held)] = held, np.arange(n_seen - len(held), n_seen)
+    slots[:, -1] *= min(n_seen, size) / max(len(held), 1)  # They also weigh for the empty slots.
+    fields = {"slots": slots, "arrivals": arrivals, "span": span, "key": tracker["seed"]}
+    reservoir = Record.new("streamkit.blocks.reservoir.Reservoir", fields | {"n_seen": n_seen}, 1)
+    none = {"points": slots[:0, 1:].copy(), "weights": np.empty(0), "arrivals": arrivals[:0].copy()}
+    return _atpc_state(
+        "memory.Memory", sample=reservoir, anchors=_atpc_tuple("memory.Rows", **none)
+    )
+
+
+def _atpc_1_tracker(old: Record) -> Record:
+    """Its centres and micro-clusters pass the ids on, and its answer stands until a review."""
+    tracker, final = old["_tracker"], old["_final"]
+    micro, owners, found = tracker["micro"], tracker["owners"], tracker["clusters"]
+    if not np.all((owners >= -1) & (owners < len(found["ids"]))):
+        raise InputError("a micro-cluster of its ATPC belongs to no cluster")
+    shown, n_features = final or found, micro["centers"].shape[1]
+    k = len(shown["ids"])
+    slots = np.flatnonzero((owners >= 0) & (micro["weights"] > 0) & (k > 0))
+    points = micro["centers"][slots]
+    nearest = [((shown["centers"] - point) ** 2).sum(axis=1).argmin() for point in points]
+    groups = np.array([*range(k), *nearest], np.int64)
+    spheres = _micro_clusters(
+        np.concatenate([shown["centers"], points]),
+        np.append(np.full(k, 1e-9), micro["weights"][slots]),
+        np.append(np.zeros(k), micro["variances"][slots]),
+    )
+    vigilance = np.append(shown["radii"], found["radii"][owners[slots]])
+    none = _micro_clusters(np.empty((0, n_features)), np.empty(0), np.empty(0))
+    lineage = _atpc_state(
+        "lineage.Lineage",
+        identities=(final or tracker)["identities"],
+        ids=shown["ids"],
+        totals=shown["weights"],
+        credits=np.zeros(k, np.int64),
+        dormant=_cover(none, np.empty(0), np.empty(0, np.int64)),
+    )
+    bounds = _spheres(found) if final and old["noise_cut"] is None else None
+    return _atpc_state(
+        "tracker.Tracker",
+        rng=old["_rng"],
+        memory=_atpc_1_memory(old, n_features),
+        lineage=lineage,
+        cover=_cover(spheres, vigilance, groups),
+        watch=None,
+        strays=_micro_clusters(np.zeros((16, n_features)), np.zeros(16), np.zeros(16)),
+        schedule=_atpc_state("schedule.Schedule", last=0, n_rows=0, due=0, spent=0.0, misfits=0.0),
+        middle=0.0,
+        noise_share=0.0,
+        is_drifting=False,
+        saved_answer=_atpc_tuple(
+            "saved_answer.SavedAnswer", clusters=_spheres(shown), bounds=bounds
+        ),
+    )
+
+
+def _atpc_1(old: Record) -> Record:
+    """ATPC of state version 1, whose clusters were spheres."""
+    gone = "_rng", "_tracker", "_final", "_schedule"
+    fields = {name: value for name, value in old.fields.items() if name not in gone}
+    if "_tracker" in old.fields and old["_tracker"]["per_cluster"]:
+        fields["_phases"] = _atpc_1_tracker(old)
+    elif "_tracker" in old.fields:
+        fields["_phases"] = _atpc_state(
+            "paper.PaperRule",
+            rng=old["_rng"],
+            micro=old["_tracker"]["micro"],
+            clusters=_spheres(old["_final"]),
+            identities=old["_final"]["identities"],
+            position=old["n_rows"],
+        )
+    return Record(old.cls, fields, 2)
+
+
+MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
+    ("streamkit-ml:atpc", 1): _atpc_1
+}
 """By the name and the version of the record that each takes."""
 
 

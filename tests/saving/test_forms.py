@@ -16,11 +16,8 @@ from streamkit.running.model import Model
 from streamkit.saving.checking import form_of
 from tests.running.sensors import LEARNERS, cli, sensors
 
-UNDECLARED = {"atpc": pytest.mark.xfail(strict=True, reason="ATPC declares no form")}
 BUILT_IN = [
-    pytest.param(name, marks=UNDECLARED.get(name, ()))
-    for name, (plugin, *_) in registry.installed("learner").items()
-    if plugin.is_built_in
+    name for name, (plugin, *_) in registry.installed("learner").items() if plugin.is_built_in
 ]
 
 

@@ -1,143 +1,168 @@
-"""The online phase: a row joins the nearest micro-cluster if it passes the vigilance test."""
+"""The online phase: the vigilance test, batch after batch, until a review is called for."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
-from streamkit.blocks.micro import MicroClusters, absorb, pooled_variance
-from streamkit.blocks.nearest import nearest_centers, squared_distance
-from streamkit_plugins.atpc.clusters import STRAY, Clusters
+from streamkit.blocks.micro import MicroClusters, absorb
+from streamkit.blocks.nearest import nearest_center, nearest_centers, squared_distance
+from streamkit_plugins.atpc.cover import Cover
+from streamkit_plugins.atpc.schedule import Budget, is_exhausted
+from streamkit_plugins.atpc.watch import (
+    SILENT,
+    Watch,
+    are_halves,
+    follow,
+    is_silent_after,
+    surprise,
+)
 
-# Inside a cluster, a micro-cluster takes rows up to this many of the cluster's RMS radii away.
-_REACH = 1.5
-# Outside, it takes rows up to this share of the usual distance from such a row to a micro-cluster.
-_STRAY_REACH = 0.5
-MOST_STRAYS = 16
+N_STRAYS = 16
+
+
+class Settings(NamedTuple):
+    """What holds between reviews. Of each batch, the last `n_tested` rows are tested."""
+
+    batch_size: int
+    n_tested: int
+    budget: Budget
+    fading: float
+    noise_share: float
+    stray_vigilance: float
+    change: float
+    jump: float
+    steady: float
+    halves: float
 
 
 @kernel
-def join_owned(
-    micro: MicroClusters, owners: Ints, clusters: Clusters, X: Floats, w: Floats, quota: int
-) -> Ints:
-    """Offer all rows at once to the clusters' micro-clusters, and return those that none takes."""
-    n_features = X.shape[1]
-    slots, n_owned = np.empty(len(owners), dtype=np.int64), 0
-    counts = np.zeros(len(clusters.ids), dtype=np.int64)
-    for slot in range(len(owners)):
-        if owners[slot] != STRAY:
-            slots[n_owned] = slot
-            n_owned += 1
-            counts[owners[slot]] += 1
-    if not n_owned:
-        return np.arange(len(X))
-    centers, vigilance = np.empty((n_owned, n_features)), np.empty(n_owned)
-    for i in range(n_owned):
-        owner = owners[slots[i]]
-        limit = clusters.radii[owner] ** 2
-        vigilance[i] = min(max(_REACH**2 * clusters.variances[owner], limit / 9), limit)
-        if counts[owner] >= quota:
-            # A new micro-cluster inside the sphere would only be folded into this one.
-            offset = squared_distance(micro.centers, slots[i], clusters.centers, owner)
-            vigilance[i] = max(vigilance[i], (clusters.radii[owner] - math.sqrt(offset)) ** 2)
-        for j in range(n_features):
-            centers[i, j] = micro.centers[slots[i], j]
+def join(cover: Cover, X: Floats, w: Floats, origins: Floats) -> tuple[MicroClusters, Ints]:
+    """Each row adds its weight to the nearest micro-cluster, if it passes the vigilance test.
 
-    nearest, distances = nearest_centers(X, centers)
-    gained, scatter, pull = np.zeros(n_owned), np.zeros(n_owned), np.zeros((n_owned, n_features))
-    refused, n_refused = np.empty(len(X), dtype=np.int64), 0
+    Returns the count, mean and variance of the rows that each group takes, and the rows refused.
+    `origins` lie near the means, so that the sums stay exact.
+    """
+    means, weights = np.zeros(origins.shape), np.zeros(len(origins))
+    counts, variances = np.zeros(len(origins)), np.zeros(len(origins))
+    refused, n_refused = np.arange(len(X)), 0
+    if not len(origins):
+        return MicroClusters(means, counts, variances), refused
+    nearest, distances = nearest_centers(X, cover.micro.centers)
     for row in range(len(X)):
-        i = nearest[row]
-        passes = distances[row] <= vigilance[i]
-        refused[n_refused] = row
-        n_refused += not passes
-        weight = w[row] * passes
-        gained[i] += weight
-        scatter[i] += weight * distances[row]
-        for j in range(n_features):
-            pull[i, j] += weight * (X[row, j] - centers[i, j])
-
-    for i in range(n_owned):
-        if gained[i] > 0:
-            variance = scatter[i] / gained[i]
-            for j in range(n_features):
-                centers[i, j] += pull[i, j] / gained[i]
-                variance -= (pull[i, j] / gained[i]) ** 2
-            absorb(micro, slots[i], centers, i, gained[i], max(variance, 0.0))
-    return refused[:n_refused]
+        slot, weight, square = nearest[row], w[row], 0.0
+        if distances[row] > cover.vigilance[slot] ** 2:
+            refused[n_refused], n_refused = row, n_refused + 1
+            continue
+        group = cover.groups[slot]
+        for j in range(X.shape[1]):
+            step = X[row, j] - origins[group, j]
+            means[group, j] += weight * step
+            square += step * step
+        cover.micro.weights[slot] += weight
+        weights[group] += weight
+        counts[group] += 1
+        variances[group] += weight * square
+    for group in range(len(origins)):
+        share = 1 / weights[group] if counts[group] else 0.0
+        variances[group] *= share
+        for j in range(X.shape[1]):
+            variances[group] -= (share * means[group, j]) ** 2
+            means[group, j] = origins[group, j] + share * means[group, j]
+    return MicroClusters(means, counts, variances), refused[:n_refused]
 
 
 @inner_kernel
-def claim_slot(micro: MicroClusters, owners: Ints, first: int) -> int:
-    """A free slot from `first` on. If there is none, the lightest micro-cluster gives way."""
-    weights = micro.weights
-    for slot in range(first, len(weights)):
-        if weights[slot] == 0:
-            return slot
-    lightest = 0
+def join_strays(strays: MicroClusters, X: Floats, refused: Ints, vigilance: float) -> float:
+    """Each refused row joins a stray micro-cluster, or starts one in place of the lightest.
+
+    Returns how many rows the heaviest stray gains in a batch beyond what noise would give it.
+    """
+    weights, heaviest, total = strays.weights, 0.0, 0.0
+    for row in refused:
+        slot, distance = nearest_center(X, row, strays.centers, len(weights))
+        if distance > vigilance**2:
+            for other in range(len(weights)):
+                if weights[other] < weights[slot]:
+                    slot = other
+            weights[slot] = 0.0
+        absorb(strays, slot, X, row, 1.0, 0.0)
     for slot in range(len(weights)):
-        if weights[slot] < weights[lightest]:
-            lightest = slot
-    weights[lightest], owners[lightest] = 0.0, STRAY
-    return lightest
+        heaviest, total = max(heaviest, weights[slot]), total + weights[slot]
+        weights[slot] *= 3 / 4
+    return max(heaviest - SILENT - 4 * (total - heaviest) / len(weights), 0.0) / 4
 
 
 @inner_kernel
-def _next_to_go(weights: Floats, strays: Ints, hand: int, row_weight: float) -> int:
-    """Going round from `hand`, the first stray that no second row has joined, or the lightest."""
-    lightest = hand
-    for _ in range(len(strays)):
-        hand = hand + 1 if hand + 1 < len(strays) else 0
-        if weights[strays[hand]] <= row_weight:
-            return hand
-        lightest = hand if weights[strays[hand]] < weights[strays[lightest]] else lightest
-    return lightest
+def _has_met_another(watch: Watch, cluster: int, halves: float) -> bool:
+    for other in range(len(watch.shares)):
+        is_close = are_halves(watch.lately, cluster, other, halves)
+        if is_close and not are_halves(watch.reviewed, cluster, other, halves):
+            return True
+    return False
+
+
+@inner_kernel
+def _watch(
+    watch: Watch,
+    batch: MicroClusters,
+    n_rows: int,
+    position: int,
+    settings: Settings,
+    steps: Floats,
+) -> float:
+    """Follow the clusters through one batch, and return how many of its rows call for a review."""
+    misfits, is_steady = 0.0, surprise(watch, batch.weights) < settings.steady
+    # Clusters take turns to be compared with all others, so that the work stays linear.
+    turn, n_turns = position // settings.batch_size, len(steps) // 8 + 1
+    for cluster, count in enumerate(batch.weights):
+        is_steadfast = not watch.has_paused[cluster]
+        if is_silent_after(watch, cluster, count, n_rows, position):
+            if is_steady and is_steadfast and watch.seen[cluster] >= settings.budget.last:
+                misfits += watch.shares[cluster] * n_rows
+        elif count:
+            gap = squared_distance(batch.centers, cluster, watch.lately.centers, cluster)
+            limit = (settings.jump**2 + settings.change / count) * watch.reviewed.variances[cluster]
+            # When the mix changes, or one cluster is all there is, a jump may be a new cluster.
+            has_changed = gap > limit
+            if is_steady and not (has_changed and count > (1 - settings.steady) * n_rows):
+                has_changed = follow(watch, cluster, batch, settings.change, steps)
+                if watch.changes[cluster] and (cluster + turn) % n_turns == 0:
+                    has_changed |= _has_met_another(watch, cluster, settings.halves)
+            misfits += count / 2 * (has_changed and is_steadfast)
+    return misfits
 
 
 @kernel
-def join_strays(
-    micro: MicroClusters,
-    owners: Ints,
+def advance(
+    cover: Cover,
+    watch: Watch,
+    strays: MicroClusters,
+    settings: Settings,
     X: Floats,
     w: Floats,
-    rows: Ints,
-    threshold: float,
-    vigilance: float,
-) -> float:
-    """One by one, each of these rows joins the nearest stray or starts a micro-cluster.
-
-    With a `threshold`, all micro-clusters take part and it limits the diameter that would result,
-    as in the paper. With 0, `vigilance` limits the row's distance, and the strays are few.
-    Returns the vigilance that would have suited these rows.
-    """
-    strays, n_strays = np.empty(len(owners), dtype=np.int64), 0
-    for slot in range(len(owners)):
-        if micro.weights[slot] > 0 and (owners[slot] == STRAY or threshold > 0):
-            strays[n_strays] = slot
-            n_strays += 1
-    most = len(owners) if threshold else MOST_STRAYS
-    log_sum, n_logs, next_free, hand = 0.0, 0, 0, 0
-    for row in rows:
-        slot, least = -1, np.inf
-        for i in range(n_strays):
-            distance = squared_distance(X, row, micro.centers, strays[i])
-            slot = strays[i] if distance < least else slot
-            least = min(least, distance)
-        if 0 < least < np.inf:
-            log_sum, n_logs = log_sum + math.log(least), n_logs + 1
-        if threshold and slot >= 0:
-            variance = pooled_variance(
-                micro.weights[slot], micro.variances[slot], w[row], 0.0, least
-            )
-            passes = 4 * variance <= threshold**2
-        else:
-            passes = least <= vigilance**2
-        if not passes and n_strays < most:
-            slot = strays[n_strays] = claim_slot(micro, owners, next_free)
-            n_strays, next_free = n_strays + 1, slot + 1
-        elif not passes:
-            hand = _next_to_go(micro.weights, strays[:n_strays], hand, w[row])
-            slot = strays[hand]
-            micro.weights[slot], owners[slot] = 0.0, STRAY
-        absorb(micro, slot, X, row, w[row], 0.0)
-    return _STRAY_REACH * math.exp(log_sum / n_logs / 2) if n_logs else vigilance
+    position: int,
+    misfits: float,
+) -> tuple[int, float]:
+    """Absorb batches until X ends or the misfits exhaust the budget; return both counts."""
+    stop, (centers, weights, _) = 0, cover.micro
+    while stop < len(X) and not (stop and is_exhausted(settings.budget, position + stop, misfits)):
+        size = min(settings.batch_size, len(X) - stop)
+        stop, n_rows = stop + size, min(size, settings.n_tested)
+        rows, stride, fading = X[stop - n_rows : stop], size / n_rows, settings.fading**size
+        for slot in range(len(weights)):
+            weights[slot] = max(weights[slot] * fading, 1e-100) / stride
+        batch, refused = join(cover, rows, w[stop - n_rows : stop], watch.lately.centers)
+        usual = settings.noise_share * n_rows
+        surplus = len(refused) - usual - 2 * math.sqrt(usual + n_rows / 500)
+        misfits = max(misfits + stride * surplus, 0.0)
+        misfits += stride * join_strays(strays, rows, refused, settings.stray_vigilance)
+        steps = np.zeros(watch.shifts.shape)
+        if settings.fading < 1:
+            misfits += stride * _watch(watch, batch, n_rows, position + stop, settings, steps)
+        for slot, group in enumerate(cover.groups):
+            weights[slot] *= stride
+            for j in range(X.shape[1]):
+                centers[slot, j] += steps[group, j]
+    return stop, misfits

@@ -1,63 +1,67 @@
-"""When reviews take place."""
+"""When the next review is held."""
 
 import math
+from typing import Annotated, NamedTuple
 
-from streamkit import State
+from streamkit import Count, Range, State, inner_kernel
+from streamkit_plugins.atpc import constants
 
-# Early on, reviews are frequent and patient. That ends with one that changes nothing though the
-# kept rows are complete, or at the latest after this many rows.
-_SETTLED_ROWS, _EARLY_ROWS = 3_000, 8_000
 
-# In rows. The pause is long after a review that changed nothing.
-_EARLY_PAUSE, _SHORT_PAUSE, _LONG_PAUSE = 1_000, 2_000, 16_000
-_SHORTEST_PAUSE, _RECHECK_PAUSE = 250, 4_000
-_QUIET_TURNS = 5
+class Budget(NamedTuple):
+    """At the position `last`, `n_rows` were reviewed, and `spent` more shortly before."""
 
-# Rows pay for reviews, so that time per row is capped however wild the stream. A review and each
-# of its changes cost this many; a calm stretch saves for a wild one, and debt is limited.
-_PRICE = 1_000
-_MOST_SAVED, _MOST_OWED = 30_000, 10_000
+    last: int
+    n_rows: int
+    spent: float
+    patience: float
+    kept_rows: int
+
+
+@inner_kernel
+def spent_by(budget: Budget, position: int) -> float:
+    return budget.spent * math.exp((budget.last - position) / budget.kept_rows / 4)
+
+
+@inner_kernel
+def is_exhausted(budget: Budget, position: int, misfits: float) -> bool:
+    """Whether so many misfits are worth a review. Frequent reviews need many more."""
+    cost = budget.n_rows + spent_by(budget, position)
+    return misfits >= max(budget.patience * cost * max(cost / budget.kept_rows / 2, 1.0) ** 2, 2.0)
 
 
 class Schedule(State):
-    """Positions: a thorough review is `due` at the latest, and alarms count from `earliest` on."""
+    """A review is held at the position `due`, or as soon as the `misfits` exhaust the budget."""
+
+    class Form:
+        last: Count
+        n_rows: Count
+        spent: Annotated[float, Range(0)]
+        due: Count
+        misfits: Annotated[float, Range(0)]
 
     def __init__(self) -> None:
-        self.is_early = True
-        self.due = 0
-        self.earliest = 0
-        self.last_thorough = 0
-        self.paid_until = -_MOST_SAVED
+        self.last = self.n_rows = self.due = 0
+        self.spent = self.misfits = 0.0
 
     @property
-    def watch(self) -> tuple[int, int]:
-        """From where alarms count, and from where passing clusters are tested again."""
-        return self.earliest, self.last_thorough + _RECHECK_PAUSE
+    def budget(self) -> Budget:
+        return Budget(self.last, self.n_rows, self.spent, constants.PATIENCE, constants.KEPT_ROWS)
 
-    def has_time(self, position: int) -> bool:
-        """Whether the costliest tests are paid for. After long pauses, only now and then."""
-        is_quiet = position - self.last_thorough >= _LONG_PAUSE
-        if is_quiet and position // _LONG_PAUSE % _QUIET_TURNS:
-            return False
-        return position - self.paid_until >= _MOST_SAVED - 5 * _PRICE
+    @property
+    def is_busy(self) -> bool:
+        return self.spent > 2 * constants.KEPT_ROWS
 
-    def reviewed(self, position: int, n_changes: int, thorough: bool, crowding: int) -> None:
-        """Plan the next review. In a crowd, each cluster gets its rows more slowly."""
-        if thorough:
-            self.last_thorough = position
-        self.is_early &= position < (_EARLY_ROWS if n_changes else _SETTLED_ROWS) * crowding
-        if self.is_early:
-            pause = _EARLY_PAUSE * crowding // (2 if n_changes else 1)
-            self.due = position + pause - position % pause
-            if position < _EARLY_PAUSE:
-                self.due = min(math.ceil(1.125 * position), self.due)
-            self.earliest = min(position + _SHORTEST_PAUSE * crowding**2, self.due)
-            return
-        # A review compares more rows with more clusters.
-        price = _PRICE * (crowding**2 + n_changes)
-        owed = max(self.paid_until - position, -_MOST_SAVED) + price
-        self.paid_until = position + min(owed, _MOST_OWED * crowding)
-        self.earliest = max(position + _SHORTEST_PAUSE, self.paid_until)
-        if thorough:
-            pause = _SHORT_PAUSE * crowding if n_changes else min(_LONG_PAUSE * crowding, position)
-            self.due = max(position + pause, self.earliest)
+    def is_due(self, position: int, is_flushed: bool) -> bool:
+        """A flush may be the end of the stream, so a twentieth of new evidence is then enough."""
+        is_stale = is_flushed and 20 * (position - self.last) > min(position, constants.KEPT_ROWS)
+        return is_stale or position >= self.due or is_exhausted(self.budget, position, self.misfits)
+
+    def reviewed(self, position: int, n_rows: int, longest: float) -> None:
+        """Note a review of `n_rows` rows. The next is at most `longest` rows away."""
+        was_called = is_exhausted(self.budget, position, self.misfits)
+        self.spent = spent_by(self.budget, position) + n_rows * was_called
+        # Once the sample is full, a later review has no more evidence than this one.
+        interval = constants.GROWTH * position * max(position / constants.KEPT_ROWS, 1)
+        interval = min(interval, constants.QUIET * max(n_rows, 100), longest)
+        self.last, self.n_rows, self.misfits = position, n_rows, 0.0
+        self.due = position + int(interval)

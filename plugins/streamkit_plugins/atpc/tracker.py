@@ -1,175 +1,166 @@
-"""What ATPC remembers: micro-clusters, the clusters that own them, and rows to test those on."""
+"""ATPC's default: reviews find the clusters, and the online phase follows them in between."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from streamkit import FeatureMap, Floats, Ints, State
+from streamkit import NOISE, Bools, Clustering, FeatureMap, Floats, Range, Sizes, State
 from streamkit.blocks.fading import fading
-from streamkit.blocks.identity import Identities
-from streamkit.blocks.micro import MicroClusters, absorb
-from streamkit.blocks.pooling import joined, selected
-from streamkit.blocks.reservoir import Reservoir
-from streamkit_plugins.atpc.clusters import STRAY, Clusters
-from streamkit_plugins.atpc.offline import regroup
-from streamkit_plugins.atpc.online import claim_slot
-from streamkit_plugins.atpc.phases import Settings, advance
-from streamkit_plugins.atpc.recent import RecentRows
+from streamkit.blocks.micro import MicroClusters
+from streamkit_plugins.atpc import constants, online
+from streamkit_plugins.atpc.cover import Cover
+from streamkit_plugins.atpc.lineage import Lineage
+from streamkit_plugins.atpc.memory import HORIZONS_KEPT, Memory
+from streamkit_plugins.atpc.review import Past, review
+from streamkit_plugins.atpc.saved_answer import SavedAnswer
+from streamkit_plugins.atpc.schedule import Schedule
+from streamkit_plugins.atpc.watch import Watch
+from streamkit_plugins.atpc.wishes import Change, Wishes
 
-KEPT_ROWS = 2_000
-HORIZONS_KEPT = 4
-_FEWEST_KEPT_ROWS = 100
-# The horizon and the kept rows suffice for this many clusters.
-_UNCROWDED = 50
-# The clusters together own at most as many micro-clusters as this many of them could.
-_FULL_QUOTAS = 16
+# Once the sample is full, a batch's vigilance tests compare about this many values, or 128 rows.
+_WORK, _LEAST_TESTED = 128_000, 128
+_LEAST_SPAN = 100
+_SOME_NOISE = 0.04
 
 
 class Tracker(State):
-    """Micro-clusters in slots, and for each slot the index of the cluster that owns it.
+    """The rows last reviewed had the median position `middle`, and this `noise_share`."""
 
-    A cluster owns at most `per_cluster`. With 0, no clusters are followed and no rows are kept.
-    """
+    class Form:
+        rng: np.random.Generator
+        memory: Memory
+        lineage: Lineage
+        cover: Cover
+        watch: Annotated[Watch | None, Sizes(clusters="lineage.ids")]
+        strays: Annotated[MicroClusters, Sizes(slots=online.N_STRAYS)]
+        schedule: Schedule
+        middle: Annotated[float, Range(0)]
+        noise_share: Annotated[float, Range(0, 1)]
+        is_drifting: bool
+        saved_answer: SavedAnswer | None
 
-    def __init__(
-        self, n_features: int, n_slots: int, per_cluster: int, horizon: int | None, seed: int
-    ) -> None:
-        self.per_cluster, self.horizon, self.seed = per_cluster, horizon, seed
-        self.micro = MicroClusters.empty(n_slots, n_features)
-        self.owners: Ints = np.full(n_slots, STRAY)
-        self.clusters = Clusters.empty(n_features)
-        self.identities = Identities()
-        self.stray_vigilance = 0.0
-        self.resolution = 0.0
-        self.row_weight = 1.0
-        self.noise_share = 0.0
-        self.surplus = 0.0
-        self._forget_rows(n_features)
+        @staticmethod
+        def its_micro_clusters_make_up_its_clusters(tracker: "Tracker") -> bool:
+            micro, _, groups, links = tracker.cover
+            are_whole = set(groups.tolist()) == set(range(len(tracker.lineage.ids)))
+            return bool(are_whole and micro.weights.all() and (links.pairs < len(groups)).all())
 
-    def _forget_rows(self, n_features: int) -> None:
-        self.recent = RecentRows(self.rows_to_keep if self.per_cluster else 1, n_features)
-        # The latest rows cannot speak for a much longer memory, so that gets a sample of its own.
-        self.sample: Reservoir | None = None
-        if (self.horizon or math.inf) > KEPT_ROWS and self.per_cluster:
-            self.sample = Reservoir(KEPT_ROWS, n_features, self.horizon, self.seed)
+    def __init__(self, n_features: int, horizon: int | None, seed: int | None) -> None:
+        self.rng = np.random.default_rng(seed)
+        self.memory = Memory(n_features, horizon, int(self.rng.integers(2**32)))
+        self.lineage, self.cover = Lineage(n_features), Cover.empty(n_features)
+        self.watch: Watch | None = None
+        self.strays = MicroClusters.empty(online.N_STRAYS, n_features)
+        self.schedule, self.is_drifting = Schedule(), False
+        self.middle = self.noise_share = 0.0
+        self.saved_answer: SavedAnswer | None = None
 
-    @property
-    def max_clusters(self) -> int:
-        return len(self.owners) // 2
+    def answer(self) -> Clustering:
+        if self.saved_answer is not None:
+            return self.saved_answer.clustering()
+        return self.cover.shapes(self.lineage.ids)
 
-    @property
-    def crowding(self) -> int:
-        """How many times its usual length the memory is, so that each cluster has enough rows."""
-        return math.ceil(len(self.clusters.ids) / _UNCROWDED) or 1
-
-    @property
-    def memory(self) -> int | None:
-        """The horizon in force."""
-        return self.horizon and self.horizon * self.crowding
-
-    @property
-    def rows_to_keep(self) -> int:
-        wanted = max(HORIZONS_KEPT * (self.horizon or KEPT_ROWS), _FEWEST_KEPT_ROWS)
-        return min(wanted, KEPT_ROWS) * self.crowding
-
-    @property
-    def quota(self) -> int:
-        """The micro-clusters that a cluster may own. A quarter of the slots is left for strays."""
-        owned = min(len(self.owners) * 3 // 4, _FULL_QUOTAS * self.per_cluster)
-        return min(max(owned // (len(self.clusters.ids) or 1), 1), self.per_cluster)
+    def _watching(self) -> Watch:
+        if self.watch is None:
+            weights = self.cover.pooled().weights
+            self.watch = Watch.of(self.cover, weights, weights.sum(), self.memory.position)
+        return self.watch
 
     def advance(
-        self,
-        X: Floats,
-        w: Floats,
-        position: int,
-        batch_size: int,
-        threshold: float | None,
-        watch: tuple[int, int],
-    ) -> tuple[int, int]:
-        """Absorb batches; return how many rows, and the alarm that they raise."""
-        decay = fading(self.memory, batch_size)
-        settings = Settings(
+        self, X: Floats, w: Floats, batch_size: int, wishes: Wishes
+    ) -> tuple[int, list[Change]]:
+        """Absorb batches up to the next review, and hold it. Returns the rows used, and changes."""
+        schedule, position, watch = self.schedule, self.memory.position, self._watching()
+        n_tested = max(_WORK // (self.cover.micro.centers.size or 1), _LEAST_TESTED)
+        variances = sorted(watch.reviewed.variances.tolist()) or [0.0]
+        settings = online.Settings(
             batch_size,
-            decay,
-            threshold or 0.0,
-            self.quota,
-            self.resolution,
+            n_tested if position >= len(self.memory.sample.slots) else batch_size,
+            schedule.budget,
+            fading(wishes.horizon and min(wishes.horizon, self.memory.sample.span), 1),
             self.noise_share,
-            *watch,
+            2 * math.sqrt(variances[len(variances) // 2]),
+            constants.CHANGE / (4 if self.is_drifting else 1),
+            constants.JUMP,
+            constants.STEADY,
+            constants.HALVES,
         )
-        n_rows, alarm, self.stray_vigilance, self.surplus, self.row_weight = advance(
-            self.micro,
-            self.owners,
-            self.clusters,
-            settings,
-            X,
-            w,
-            position,
-            self.stray_vigilance,
-            self.surplus,
+        until_due = max(math.ceil((schedule.due - position) / batch_size), 1) * batch_size
+        if position < len(self.memory.sample.slots):
+            until_due = batch_size  # From there on, fewer rows are tested.
+        n_rows, schedule.misfits = online.advance(
+            self.cover, watch, self.strays, settings, X[:until_due], w, position, schedule.misfits
         )
-        if self.per_cluster:
-            self.recent.grow(self.rows_to_keep)
-            self.recent.add(X[:n_rows], w[:n_rows])
-            if self.sample is not None:
-                self.sample.add(X[:n_rows], w[:n_rows])
-        return n_rows, alarm
+        self.memory.sample.add(X[:n_rows], w[:n_rows])
+        is_due = schedule.is_due(position + n_rows, is_flushed=n_rows < batch_size)
+        return n_rows, self._review(wishes) if is_due else []
 
-    def regroup(self) -> None:
-        regroup(self.micro, self.owners, self.clusters, self.quota, self.row_weight)
+    def _forget(self, is_dead: Bools, span: int) -> None:
+        """Drop the rows that are too old, those of the dead, and those that drift left behind."""
+        watch, position, start = self._watching(), self.memory.position, 0
+        if watch.change > constants.DRIFT / 2:
+            least = max(constants.LEAST_ROWS_KEPT, constants.ANCHORS * len(is_dead) / 2)
+            start = position - int(
+                max(constants.DRIFT / watch.change * (position - self.middle), least)
+            )
+        is_paused = watch.is_silent & ~is_dead
+        self.memory.forget_before(max(position - span, 0 if is_paused.any() else start))
+        if is_dead.any() or (start > 0 and is_paused.any()):
+            starts = np.where(is_dead, position, start * ~is_paused)
+            self.memory.forget_by_group(self.cover, np.append(starts, start))
 
-    def strays(self) -> Ints:
-        """The slots of the micro-clusters that lie in no cluster, heaviest first."""
-        slots: Ints = np.logical_and(self.owners == STRAY, self.micro.weights).nonzero()[0]
-        return slots[(-self.micro.weights[slots]).argsort(kind="stable")]
+    def _review(self, wishes: Wishes) -> list[Change]:
+        watch, position, lineage = self._watching(), self.memory.position, self.lineage
+        span = max(HORIZONS_KEPT * wishes.horizon, _LEAST_SPAN) if wishes.horizon else 2**62
+        is_dead, self.is_drifting = watch.dead(), watch.change > constants.DRIFT
+        self._forget(is_dead, span)
+        rows, old = self.memory.rows(), self.cover.part((~is_dead[self.cover.groups]).nonzero()[0])
+        new, slots = Cover.empty(rows.points.shape[1]), rows.arrivals
+        if len(slots):
+            landmarks = np.concatenate([self.cover.micro.centers, lineage.dormant.micro.centers])
+            is_hurried = self.is_drifting or self.schedule.is_busy
+            past = Past(old, landmarks, self.noise_share > _SOME_NOISE, is_hurried)
+            new, slots = review(rows.points, rows.weights, past, wishes, self.rng)
+        if watch.changes.any():
+            new = lineage.held_apart(old, new, watch.lately)
+            pace = watch.change / max(position - self.middle, 1)
+            new.vigilance[:] += constants.LEAD * pace * np.median(watch.reviewed.variances) ** 0.5
+        if wishes.n_clusters:
+            new = new.regrouped(wishes.n_clusters, old)
+        descent = lineage.succeed(self.cover, old, new, wishes.max_micro_clusters)
 
-    def add(self, cluster: Clusters) -> None:
-        """Follow one more cluster, with one micro-cluster to begin with."""
-        slot = claim_slot(self.micro, self.owners, 0)
-        weight = cluster.weights[0] or self.row_weight  # Its parent may have faded to nothing.
-        absorb(self.micro, slot, cluster.centers, 0, weight, cluster.variances[0])
-        self.owners[slot] = len(self.clusters.ids)
-        self.clusters = self.clusters.joined(cluster)
+        clusters = np.append(new.groups, NOISE)[slots]
+        self.memory.anchor(rows, clusters, self.rng)
+        counts = np.bincount(clusters + 1, minlength=1)[1:].astype(np.float64)
+        self.cover, self.watch = new, Watch.of(new, counts, len(clusters), position)
+        self.watch.take_over(watch, descent.heirs, descent.parents)
+        self.watch.has_paused[descent.has_returned] = True
+        self.middle = float(np.sort(np.append(rows.arrivals, position))[len(clusters) // 2])
+        self.noise_share = float(1 - counts.sum() / len(clusters)) if len(clusters) else 0.0
+        self.strays.weights[:], self.saved_answer = 0.0, None
+        self.schedule.reviewed(position, len(clusters), span)
+        return descent.changes
 
-    def remove(self, cluster: int, heir: int = STRAY) -> None:
-        """Stop following a cluster. Its micro-clusters go to the heir, or with none are dropped."""
-        theirs = self.owners == cluster
-        self.owners[theirs] = heir
-        if heir == STRAY:
-            self.micro.weights[theirs] = 0.0
-        self.owners[self.owners > cluster] -= 1
-        self.clusters = self.clusters.without(cluster)
+    def recut(self, wishes: Wishes) -> list[Change]:
+        """Group the same micro-clusters into `wishes.n_clusters` clusters."""
+        old, self.watch, self.saved_answer, self.schedule.due = self.cover, None, None, 0
+        self.cover = old.regrouped(wishes.n_clusters or 1, old)
+        return self.lineage.succeed(old, old, self.cover, wishes.max_micro_clusters).changes
 
     def remap(self, mapping: FeatureMap) -> None:
-        stretch, added = mapping.stretch, mapping.added_variance.sum()
-        self.micro = self.micro.remapped(mapping)
-        self.micro.variances[:] += added
-        self.clusters = self.clusters._replace(
-            centers=mapping.points(self.clusters.centers),
-            radii=np.sqrt((self.clusters.radii * stretch) ** 2 + 9 * added),
-            variances=self.clusters.variances * stretch**2 + added,
-        )
-        self.stray_vigilance *= stretch
-        self.resolution *= stretch
-        if added:
+        self.memory.remap(mapping)
+        self.cover, self.strays = self.cover.remapped(mapping), self.strays.remapped(mapping)
+        self.lineage.dormant = self.lineage.dormant.remapped(mapping)
+        self.watch, self.saved_answer = self.watch and self.watch.remapped(mapping), None
+        if mapping.added_variance.any():
             # Rows with a guess for the new feature would look like clusters of their own.
-            self._forget_rows(len(mapping.source))
-            return
-        self.recent.rows = mapping.points(self.recent.rows)
-        if self.sample is not None:
-            self.sample.remap(mapping)
+            position = self.memory.position
+            self.memory.forget_before(position)
+            self.schedule.due = position + min(position, constants.LEAST_ROWS_KEPT)
 
-    def merge(self, other: "Tracker", position: int) -> None:
-        """Pool all that the two remember. A review then finds the clusters that they share."""
-        theirs = other.clusters._replace(ids=self.identities.fresh(len(other.clusters.ids)))
-        their_owners = np.where(other.owners == STRAY, STRAY, other.owners + len(self.clusters.ids))
-        owners = np.concatenate([self.owners, their_owners])
-        pooled = joined(self.micro, other.micro)
-        heaviest = np.argsort(-pooled.weights, kind="stable")[: len(self.owners)]
-        self.micro = selected(pooled, heaviest)
-        self.owners, self.clusters = owners[heaviest], self.clusters.joined(theirs)
-        self.clusters.last_seen[:] = position
-        self.recent.merge(other.recent)
-        if self.sample is not None and other.sample is not None:
-            self.sample.merge(other.sample)
+    def merge(self, other: "Tracker", wishes: Wishes) -> list[Change]:
+        """Pool the rows kept, and review them as parts that took place side by side."""
+        self.memory.merge(other.memory)
+        self.watch = None
+        return self._review(wishes._replace(horizon=None))

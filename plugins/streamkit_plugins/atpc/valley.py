@@ -1,160 +1,152 @@
-"""Whether rows are one group or two: whether their density dips along a line through them.
-
-Depths are in standard errors of the difference between two counts.
-"""
+"""The one test: does the density dip at the border between two groups of micro-clusters?"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
 from streamkit.blocks.nearest import squared_distance
-from streamkit_plugins.atpc.clusters import summarise
+from streamkit_plugins.atpc.ranking import Ranking
 
-SPLIT_DEPTH, BIRTH_DEPTH, MERGE_DEPTH = 3.2, 3.0, 1.0
-"""The gaps between these keep ids from flickering."""
-
-_PAIR_BINS = 12
-# However many rows show it, a dip by less than this share keeps no clusters apart.
-_SLIGHTEST_DIP = 0.1
-_AXIS_BINS = 128
-# In standard deviations. Rows beyond count in the end bins, where a tail must not make a peak.
-_AXIS_REACH = 6.0
-_POWER_ITERATIONS = 2
-_LINE_SHARE = 0.85
-# Widths in bins, each with a handicap: among many narrow windows, chance finds a deeper dip.
-_WINDOWS = ((8, 0.0), (4, 0.4), (2, 0.7))
-_ROUNDED_HANDICAP = 1.5
+_BINS = 16  # To a mean depth.
+_WIDTHS = (1.0, 0.63, 0.4, 0.25)
+_SPANS = (2, 4, 8, 16)
 
 
-@inner_kernel
-def _depth(peak: float, valley: float) -> float:
-    return (peak - valley) / math.sqrt(max(peak + valley, 1.0))
+class Survey(NamedTuple):
+    """Rows and micro-clusters. Micro-cluster m has the rows `order[starts[m]:starts[m + 1]]`.
+
+    `gaps` has the distances between centres, and `margins` half of each one's least.
+    """
+
+    rows: Floats
+    centers: Floats
+    ranking: Ranking
+    order: Ints
+    starts: Ints
+    gaps: Floats
+    margins: Floats
+    links: Floats
 
 
-@inner_kernel
-def along(rows: Floats, i: int, origin: Floats, axis: Floats) -> float:
-    total = 0.0
-    for j in range(len(axis)):
-        total += (rows[i, j] - origin[j]) * axis[j]
-    return total
+class Test(NamedTuple):
+    """The constants of the test, and the mean depth below which two groups are only detail."""
 
-
-@kernel
-def valley_between(a: Floats, rows_a: Floats, b: Floats, rows_b: Floats) -> tuple[float, float]:
-    """The depth of the deepest dip between two centres, and of that halfway. A hump is below 0."""
-    axis, length = np.empty(len(a)), 0.0
-    for j in range(len(a)):
-        axis[j] = b[j] - a[j]
-        length += axis[j] ** 2
-    # Each count covers four bins, a third of the way. The centres are at bins 2 and 14.
-    counts = np.zeros(_PAIR_BINS + 5)
-    for rows in (rows_a, rows_b):
-        for i in range(len(rows)):
-            place = along(rows, i, a, axis) / length * _PAIR_BINS + 2
-            if 0 <= place < _PAIR_BINS + 4:
-                counts[int(place) + 1] += 1
-    for edge in range(1, len(counts)):
-        counts[edge] += counts[edge - 1]
-    at_a, at_b, halfway = counts[4], counts[-1] - counts[-5], counts[10] - counts[6]
-    lowest = min(counts[8] - counts[4], halfway, counts[12] - counts[8])
-    # A hollow cluster, whose rows lie around its centre, is no reason to swallow a solid one.
-    is_hollow = 10 * at_a < len(rows_a) or 10 * at_b < len(rows_b)
-    peak = max(at_a, at_b) if is_hollow and 10 * lowest < max(at_a, at_b) else min(at_a, at_b)
-    return _depth((1 - _SLIGHTEST_DIP) * peak, lowest), _depth(peak, halfway)
-
-
-@kernel
-def _principal_places(rows: Floats, center: Floats) -> Floats:
-    """Each row's place along what is roughly their longest axis; NaN if they have none."""
-    farthest, most = 0, 0.0
-    for i in range(0, len(rows), len(rows) // 16 + 1):
-        distance = squared_distance(rows, i, center, 0)
-        if distance > most:
-            farthest, most = i, distance
-    origin, axis, places = center[0], np.empty(rows.shape[1]), np.empty(len(rows))
-    for j in range(len(axis)):
-        axis[j] = rows[farthest, j] - origin[j]
-    for iteration in range(_POWER_ITERATIONS + 1):
-        length = 0.0
-        for j in range(len(axis)):
-            length = math.hypot(length, axis[j])
-        for j in range(len(axis)):
-            axis[j] /= length
-        for i in range(len(rows)):
-            places[i] = along(rows, i, origin, axis)
-        if iteration < _POWER_ITERATIONS:
-            for j in range(len(axis)):
-                axis[j] = 0.0
-            for i in range(len(rows)):
-                for j in range(len(axis)):
-                    axis[j] += places[i] * (rows[i, j] - origin[j])
-    return places
-
-
-@kernel
-def is_line(rows: Floats) -> bool:
-    """Whether most of the rows' spread lies along one direction."""
-    center, variance, _, _ = summarise(rows, np.ones(len(rows)))
-    along = 0.0
-    for place in _principal_places(rows, center):
-        along += place**2 / len(rows)
-    return bool(along > _LINE_SHARE * variance)
+    ratio: float
+    width: float
+    significance: float
+    link_doubt: float
+    size_doubt: float
+    loyalty: float
+    detail: float
 
 
 @inner_kernel
-def _deepest(counts: Ints, width: int, later_peaks: Ints) -> tuple[float, int]:
-    """The deepest dip between two peaks, in windows of `width` bins, and its middle bin."""
-    n_windows, peak = len(counts) - width, 0
-    for start in range(n_windows - 1, -1, -1):
-        peak = max(peak, counts[start + width] - counts[start])
-        later_peaks[start] = peak
-    best, middle, peak = 0.0, 0, 0
-    for start in range(width, n_windows - width):
-        peak = max(peak, counts[start] - counts[start - width])
-        lower_peak, valley = (
-            min(peak, later_peaks[start + width]),
-            counts[start + width] - counts[start],
-        )
-        if lower_peak - valley > best and _depth(float(lower_peak), float(valley)) > best:
-            best, middle = _depth(float(lower_peak), float(valley)), start + width // 2
-    return best, middle
+def _find_paths(survey: Survey, own: Ints, other: Ints, paths: Floats) -> None:
+    """The length of the shortest path of links from each of `own` to `other`, by Dijkstra."""
+    gaps, links = survey.gaps, survey.links
+    for center in own:
+        paths[center] = -np.inf  # Lengths are negative until they are final.
+        for rival in other:
+            if links[center, rival]:
+                paths[center] = max(paths[center], -gaps[center, rival])
+    for _ in range(len(own)):
+        nearest = -1
+        for center in own:
+            if paths[center] < 0 and (nearest < 0 or paths[center] > paths[nearest]):
+                nearest = center
+        paths[nearest] *= -1
+        for center in own:
+            if paths[center] < 0 and links[nearest, center]:
+                paths[center] = max(paths[center], -paths[nearest] - gaps[nearest, center])
 
 
 @kernel
-def valley_within(rows: Floats, center: Floats) -> tuple[float, Floats]:
-    """The depth of the deepest dip along the rows' longest axis, and each row's side of it."""
-    places = _principal_places(rows, center)
-    mean, variance = 0.0, 0.0
-    for place in places:
-        mean += place / len(places)
-    for place in places:
-        variance += (place - mean) ** 2 / len(places)
-    if not variance > 0:
-        return 0.0, np.empty(0)
-    per_unit = _AXIS_BINS / (2 * _AXIS_REACH * math.sqrt(variance))
-    counts, latest, repeats = np.zeros(_AXIS_BINS + 1, np.int64), np.zeros(256), 0
-    for i in range(len(places)):
-        places[i] = (places[i] - mean) * per_unit + _AXIS_BINS / 2
-        index = int(min(max(places[i], 0.0), _AXIS_BINS - 1))
-        counts[index + 1] += 1
-        bucket = int(places[i] * 977) & 255
-        repeats += latest[bucket] == places[i]
-        latest[bucket] = places[i]
-    for edge in range(1, len(counts)):
-        counts[edge] += counts[edge - 1]
-    scratch = np.empty(_AXIS_BINS, dtype=np.int64)
-    # Narrow windows would find the gaps between the values of a rounded feature, and even wide
-    # ones hold now more of those values and now fewer.
-    is_rounded = 8 * repeats >= len(rows)
-    depth, middle = 0.0, 0
-    for width, handicap in _WINDOWS:
-        found_depth, found_middle = _deepest(counts, width, scratch)
-        found_depth -= _ROUNDED_HANDICAP if is_rounded else handicap
-        if found_depth > depth:
-            depth, middle = found_depth, found_middle
-        if is_rounded:
-            break
-    for i in range(len(places)):
-        places[i] -= middle
-    return depth, places
+def depths_of(survey: Survey, groups: Ints, own: Ints, other: Ints, along_links: bool) -> Floats:
+    """How far each row of the micro-clusters `own` lies from the border with `other`."""
+    rows, centers, (ranked, distances), order, starts, gaps, margins, _ = survey
+    depths, paths, count = np.empty(len(order)), np.zeros(len(centers)), 0
+    other_group = groups[other[0]]
+    if along_links:
+        _find_paths(survey, own, other, paths)
+    for center in own:
+        facing = other[0]
+        for rival in other:
+            if gaps[center, rival] < gaps[center, facing]:
+                facing = rival
+        detour = max(paths[center] - gaps[center, facing], 0.0)
+        for row in order[starts[center] : starts[center + 1]]:
+            near, far, rival = distances[row, 0], -1.0, facing
+            for place in range(1, ranked.shape[1]):
+                if groups[ranked[row, place]] == other_group:
+                    rival, far = ranked[row, place], distances[row, place]
+                    break
+            if far < 0:
+                far = squared_distance(rows, row, centers, rival)
+            to_bisector = max(far - near, 0.0) / (2 * gaps[center, rival])
+            # The border lies beyond the bisector if other micro-clusters lie between the two.
+            beyond = min(gaps[center, rival] / 2 - margins[rival], to_bisector)
+            straight = math.sqrt(far) - math.sqrt(near) - margins[rival]
+            depths[count] = max(to_bisector + beyond, straight) + detour
+            count += 1
+    return depths[:count]
+
+
+@inner_kernel
+def significance(low: float, low_width: float, peak: float, peak_width: float) -> float:
+    """By how many standard deviations one Poisson count is thinner than another."""
+    expected = (low + peak) * low_width / (low_width + peak_width)
+    if low >= expected:
+        return 0.0
+    ratio = peak * math.log(peak / (low + peak - expected))
+    return math.sqrt(2 * max(ratio + (low * math.log(low / expected) if low else 0.0), 0.0))
+
+
+@kernel
+def dips(depths: Floats, test: Test) -> tuple[Floats, float]:
+    """For strips of four widths along the border, how surely each is thinner than the peak.
+
+    The peak is the fullest strip within two mean depths. Also returns the mean depth.
+    """
+    below, found, lows, mean = np.zeros(2 * _BINS + 2), np.zeros(4), np.zeros(4), 0.0
+    for depth in depths:
+        mean += depth
+    mean /= max(len(depths), 1)
+    if not 0 < mean < np.inf:
+        return found, 0.0
+    for depth in depths:
+        below[1 + int(min(depth * (_BINS / mean), 2 * _BINS))] += 1
+        for step in range(4):
+            lows[step] += depth < _WIDTHS[step] * test.width * mean
+    for place in range(2 * _BINS):
+        below[place + 1] += below[place]
+    for span in _SPANS:
+        peak = 0.0
+        for place in range(2 * _BINS - span + 1):
+            peak = max(peak, below[place + span] - below[place])
+        for step in range(4):
+            width, peak_width = _WIDTHS[step] * test.width, span / _BINS / test.ratio
+            found[step] = max(found[step], significance(lows[step], width, peak, peak_width))
+    return found, mean
+
+
+@kernel
+def has_valley(survey: Survey, groups: Ints, a: Ints, b: Ints, needed: float, test: Test) -> bool:
+    """Whether the dips of two groups, the smaller first, have a geometric mean above `needed`.
+
+    Where a band bends, rows pile up at one straight depth and look like a peak. So the valley
+    must also be significant when depths are measured along the links.
+    """
+    for along_links in (False, True):
+        ours, our_depth = dips(depths_of(survey, groups, a, b, along_links), test)
+        if max(ours[0], ours[1], ours[2], ours[3]) < needed / 2:
+            return False
+        theirs, their_depth = dips(depths_of(survey, groups, b, a, along_links), test)
+        deepest = 0.0
+        for step in range(4):
+            deepest = max(deepest, math.sqrt(ours[step] * theirs[step]))
+        if deepest <= needed or our_depth + their_depth < 2 * test.detail:
+            return False
+        needed = test.significance
+    return True

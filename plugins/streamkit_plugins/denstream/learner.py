@@ -4,16 +4,26 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from streamkit import NOISE, BatchSize, Clusterer, FeatureMap, Floats, Horizon, Ints, Range
+from streamkit import (
+    NOISE,
+    BatchSize,
+    Clusterer,
+    Clustering,
+    FeatureMap,
+    Floats,
+    Horizon,
+    Ints,
+    Range,
+)
 from streamkit.blocks.fading import fading
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.micro import MicroClusters
-from streamkit.blocks.pooling import joined, selected
+from streamkit.blocks.pooling import joined, pooled, selected
 from streamkit_plugins.denstream.linking import add_fringe, chains, hills
 from streamkit_plugins.denstream.online import DensitySummary, insert
 from streamkit_plugins.denstream.scale import fitting_link, fitting_scale
-from streamkit_plugins.denstream.shapes import Shapes
-from streamkit_plugins.summaries import as_groups, latest, report_changes, steps
+from streamkit_plugins.shapes import Shapes
+from streamkit_plugins.summaries import as_groups, latest, radii, report_changes, steps
 
 _SAMPLE = 1000
 # Unless min_weight is given, a core needs a few rows. It also needs a share of all the weight,
@@ -173,7 +183,11 @@ class DenStream(Clusterer):
 
     def query(self) -> Shapes:
         members = self.summary.only(self.summary.ids != NOISE)
-        return Shapes(members.micro, members.ids, self.radius_in_use)
+        (ids, groups), micro = np.unique(members.ids, return_inverse=True), members.micro
+        whole, least = pooled(micro, groups, len(ids)), self.radius_in_use**2
+        extents = radii(micro._replace(variances=np.maximum(micro.variances, least)))
+        spheres = Clustering(micro.centers, extents, micro.weights, members.ids)
+        return Shapes(whole.centers, radii(whole), whole.weights, ids, spheres)
 
     def remap(self, mapping: FeatureMap) -> None:
         self.summary = self.summary._replace(micro=self.summary.micro.remapped(mapping))

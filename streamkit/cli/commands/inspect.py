@@ -10,14 +10,18 @@ from streamkit.cli.stream_options import own_learner_option
 @click.command()
 @click.argument("model")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with all digits.")
+@click.option(
+    "--clusters", type=int, metavar="K", help="Show K clusters in place of those that were found."
+)
 @own_learner_option
-def command(model: str, as_json: bool) -> None:
+def command(model: str, as_json: bool, clusters: int | None) -> None:
     """Print a saved model's clusters, with their centres in the file's own units."""
     from streamkit.running import summary
     from streamkit.running.model import Model, load_model
 
     found = load_model(model)
     found = found if isinstance(found, Model) else Model.around(found)
+    found = found if clusters is None else found.recut(clusters)
     if as_json:
         click.echo(json.dumps(summary.as_data(found), default=str))
     else:

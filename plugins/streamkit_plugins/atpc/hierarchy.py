@@ -1,0 +1,221 @@
+"""Step 3 of a review: join micro-clusters in the order of their links.
+
+The order is that of Paris (Bonald et al., 2018): first the two groups with the most links for
+their volumes, where a volume is the sum of a group's links.
+"""
+
+import numpy as np
+
+from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit.blocks.nearest import squared_distance
+from streamkit_plugins.atpc import constants
+from streamkit_plugins.atpc.ranking import Ranking
+from streamkit_plugins.atpc.valley import Survey, Test, has_valley
+
+_SMALL_VOLUME = 500.0
+
+
+@kernel
+def count_links(ranking: Ranking, limits: Floats) -> Floats:
+    """Each row adds 1, 1/2, 1/3, ... to the links from its nearest micro-cluster to the next ones.
+
+    It skips those beyond the `limits` of both. A micro-cluster with the limit 0 gets no links.
+    """
+    links = np.zeros((len(limits), len(limits)))
+    for row in range(len(ranking.centers)):
+        a = ranking.centers[row, 0]
+        for place in range(1, ranking.centers.shape[1]):
+            b, distance = ranking.centers[row, place], ranking.distances[row, place]
+            if limits[a] and limits[b] and distance <= max(limits[a], limits[b]):
+                links[a, b] += 1 / place
+                links[b, a] += 1 / place
+    return links
+
+
+@kernel
+def gaps_between(centers: Floats) -> Floats:
+    """All distances between centres. None is 0, and that of a centre from itself is infinite."""
+    gaps = np.empty((len(centers), len(centers)))
+    for a in range(len(centers)):
+        gaps[a, a] = np.inf
+        for b in range(a):
+            gaps[a, b] = gaps[b, a] = np.sqrt(squared_distance(centers, a, centers, b)) + 1e-150
+    return gaps
+
+
+@inner_kernel
+def _best_partner(ties: Floats, pulls: Floats, group: int) -> tuple[int, float]:
+    best, most = -1, 0.0
+    for other in range(len(pulls)):
+        if ties[group, other] * pulls[other] > most:
+            best, most = other, ties[group, other] * pulls[other]
+    return best, most * pulls[group]
+
+
+@inner_kernel
+def _list_members(groups: Ints, group: int, found: Ints) -> int:
+    count = 0
+    for center in range(len(groups)):
+        found[count] = center
+        count += groups[center] == group
+    return count
+
+
+@kernel
+def agglomerate(
+    ties: Floats,
+    apart: Floats,
+    volumes: Floats,
+    power: float,
+    n_joins: int,
+    survey: Survey,
+    test: Test,
+) -> Ints:
+    """Make up to `n_joins` joins, but none across a valley, and return the group of each item.
+
+    `apart` has the ties that have crossed a valley. A refused tie is negative until either side
+    grows. The first three arguments are used up.
+    """
+    count = len(ties)
+    groups, pulls = np.arange(count), np.empty(count)
+    partners, affinities = np.empty(count, np.int64), np.empty(count)
+    in_a, in_b = np.empty(count, np.int64), np.empty(count, np.int64)
+    for group in range(count):
+        pulls[group] = volumes[group] ** -power if volumes[group] else 0.0
+    for group in range(count):
+        partners[group], affinities[group] = _best_partner(ties, pulls, group)
+    while n_joins > 0:
+        a = int(affinities.argmax())
+        if not affinities[a]:
+            break
+        b = partners[a]
+        if volumes[b] < volumes[a]:
+            a, b = b, a
+        needed = test.significance * (1 - test.loyalty * apart[a, b] / ties[a, b])
+        needed *= 1 + test.link_doubt * ties[a, b] / volumes[a]
+        needed *= max(volumes[a] / _SMALL_VOLUME, 1.0) ** test.size_doubt
+        n_a, n_b = _list_members(groups, a, in_a), _list_members(groups, b, in_b)
+        if len(survey.order) and has_valley(survey, groups, in_a[:n_a], in_b[:n_b], needed, test):
+            apart[a, b] = apart[b, a] = ties[a, b]
+            ties[a, b] = ties[b, a] = -ties[a, b]
+        else:
+            n_joins -= 1
+            volumes[b] += volumes[a]
+            pulls[a], pulls[b], affinities[a] = 0.0, volumes[b] ** -power, 0.0
+            for group in range(count):
+                if groups[group] == a:
+                    groups[group] = b
+                joint = abs(ties[a, group]) + abs(ties[b, group])
+                if joint and pulls[group] and group != b:
+                    ties[b, group] = ties[group, b] = joint
+                    apart[b, group] = apart[group, b] = apart[a, group] + apart[b, group]
+                    if joint * pulls[b] * pulls[group] > affinities[group]:
+                        partners[group] = b
+        partners[a] = partners[b] = a
+        for group in range(count):
+            if (partners[group] == a or partners[group] == b) and pulls[group]:
+                partners[group], affinities[group] = _best_partner(ties, pulls, group)
+    return groups
+
+
+@kernel
+def polish(links: Floats, volumes: Floats, groups: Ints, n_groups: int) -> None:
+    """Move each micro-cluster to the linked group in which it adds most to the modularity."""
+    totals, whole, gains = np.zeros(n_groups), 0.0, np.empty(n_groups)
+    for center in range(len(groups)):
+        totals[groups[center]] += volumes[center]
+        whole += volumes[center]
+    for center in range(len(groups)):
+        best = groups[center]
+        totals[best] -= volumes[center]
+        for group in range(n_groups):
+            gains[group] = -volumes[center] * totals[group] / whole
+        for other in range(len(groups)):
+            gains[groups[other]] += links[center, other]
+        if totals[best] > 1e-6:  # No group is left empty.
+            for other in range(len(groups)):
+                if links[center, other] and gains[groups[other]] > gains[best]:
+                    best = groups[other]
+        groups[center] = best
+        totals[best] += volumes[center]
+
+
+def _polished(links: Floats, groups: Ints) -> Ints:
+    groups = numbered(groups)
+    polish(links, links.sum(axis=1), groups, groups.max() + 1)
+    return groups
+
+
+def numbered(groups: Ints) -> Ints:
+    """The same groups, called 0, 1, 2, ..."""
+    return np.asarray((np.bincount(groups) > 0).cumsum()[groups] - 1)
+
+
+def _were_apart(before: Ints) -> Floats:
+    known = before >= 0
+    return np.asarray((before[:, np.newaxis] != before) & known & known[:, np.newaxis])
+
+
+def _survey(rows: Floats, centers: Floats, ranking: Ranking, links: Floats) -> Survey:
+    nearest, gaps = ranking.centers[:, 0], gaps_between(centers)
+    order = nearest.astype(np.int16).argsort(kind="stable")
+    starts = np.append(0, np.bincount(nearest, minlength=len(centers)).cumsum())
+    return Survey(rows, centers, ranking, order, starts, gaps, gaps.min(axis=1) / 2, links)
+
+
+def _detail(radii: Floats) -> float:
+    """Where a tenth of the micro-clusters are far coarser than most, finer structure is detail."""
+    if len(radii) < 2:
+        return 0.0
+    usual, coarse = np.sort(radii)[[len(radii) // 2, len(radii) * 9 // 10]]
+    return float(constants.DETAIL * (coarse - usual))
+
+
+def _test(n_rows: int = 0, detail: float = 0.0) -> Test:
+    # Fewer rows give chance fewer places for a valley.
+    leniency = (n_rows / constants.KEPT_ROWS) ** (constants.SIZE_DOUBT / 2)
+    shape, doubts = (
+        (constants.VALLEY_RATIO, constants.VALLEY_WIDTH),
+        (constants.LINK_DOUBT, constants.SIZE_DOUBT),
+    )
+    return Test(*shape, leniency * constants.SIGNIFICANCE, *doubts, constants.LOYALTY, detail)
+
+
+def join_to_valleys(
+    rows: Floats, centers: Floats, ranking: Ranking, spreads: Floats, before: Ints
+) -> tuple[Ints, Floats]:
+    """The group of each micro-cluster once only valleys are left between groups, and the links.
+
+    Noise has the spread 0. `before` has the cluster in which each lay at the last review, or -1.
+    """
+    survey = _survey(rows, centers, ranking, centers[:0])
+    detail = _detail(np.minimum(survey.margins, np.sqrt(spreads))[spreads > 0])
+    # Chance gaps are wider in a plane, and far wider on a line.
+    limits = constants.LINK_REACH * 2 ** (4 / rows.shape[1] ** 2) * spreads
+    links = count_links(ranking, np.maximum(limits, (3 * detail) ** 2 * (spreads > 0)))
+    survey, test = survey._replace(links=links), _test(len(rows), detail)
+    apart, volumes = links * _were_apart(before), links.sum(axis=1)
+    groups = agglomerate(links.copy(), apart, volumes, 1.0, len(links), survey, test)
+    return _polished(links, groups), links
+
+
+def regroup(links: Floats, centers: Floats, groups: Ints, n_groups: int, before: Ints) -> Ints:
+    """Another number of groups: these joined further, or taken apart where links are weakest."""
+    count, no_rows = groups.max() + 1, Ranking(np.empty((0, 1), np.int64), np.empty((0, 1)))
+    if count == n_groups:
+        return groups
+    survey, volumes = _survey(centers[:0], centers, no_rows, links), links.sum(axis=1) + 1
+    # Faint ties, which fall with the distance, order the groups that have no links.
+    closeness = np.minimum(2 * np.median(survey.margins) / survey.gaps, 1) ** 2
+    ties = links + (closeness + 1e-100) * np.outer(volumes, volumes / volumes.sum())
+    ties *= 1 - constants.LOYALTY * _were_apart(before)
+    if n_groups > count:
+        ties *= groups[:, np.newaxis] == groups
+        groups, power = np.arange(len(groups)), 1.0
+    else:
+        pairs = (count * groups[:, np.newaxis] + groups).ravel()
+        ties = np.bincount(pairs, ties.ravel()).reshape(count, count)
+        volumes, power = np.bincount(groups, volumes), constants.BALANCE
+    np.fill_diagonal(ties, 0.0)
+    joined = agglomerate(ties, 0 * ties, volumes, power, len(ties) - n_groups, survey, _test())
+    return _polished(links, joined[groups])

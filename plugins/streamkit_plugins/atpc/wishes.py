@@ -1,0 +1,17 @@
+"""What the parts of ATPC take from the learner, and what they tell it."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+Change: TypeAlias = tuple[Literal["birth", "death", "merge", "split"], Sequence[int], Sequence[int]]
+"""An event, without its position."""
+
+
+class Wishes(NamedTuple):
+    """The learner's parameters."""
+
+    n_clusters: int | None
+    threshold: float | None
+    noise_cut: float | None
+    horizon: int | None
+    max_micro_clusters: int
