@@ -14,7 +14,18 @@ from benchmarks import suites
 
 PAGE = Path(__file__).parent.parent / "docs/benchmarks.md"
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
-LIBRARIES = ("numba", "numpy", "river", "scikit-learn", "scikit-fuzzy", "betulars", "capymoa")
+LIBRARIES = (
+    "numba",
+    "numpy",
+    "river",
+    "scikit-learn",
+    "scikit-fuzzy",
+    "betulars",
+    "capymoa",
+    "evoc",
+    "fast-hdbscan",
+    "genieclust",
+)
 
 
 def machine() -> str:

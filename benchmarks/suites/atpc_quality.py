@@ -21,7 +21,7 @@ REPORT_SEEDS = range(1_001, 1_011)
 LONGEST_DELAY = 10_000
 
 
-def _predictions(points, **settings):
+def predictions_of(points, **settings):
     model, predictions = ATPC(**settings), []
     for start in range(0, len(points), WINDOW):
         predictions.append(model.predict_many(points[start : start + WINDOW]))
@@ -29,14 +29,14 @@ def _predictions(points, **settings):
     return predictions[1:]
 
 
-def _mean_ari(chunk, predictions):
+def mean_ari(chunk, predictions):
     truths = np.split(chunk.labels, range(WINDOW, len(chunk), WINDOW))[1:]
     return float(np.mean(list(map(adjusted_rand_score, truths, predictions))))
 
 
 def _beside_refit(chunk, k):
-    ours, refit = _predictions(chunk.points), gaussians.refit_predictions(chunk.points, k)
-    return _mean_ari(chunk, ours), _mean_ari(chunk, refit)
+    ours, refit = predictions_of(chunk.points), gaussians.refit_predictions(chunk.points, k)
+    return mean_ari(chunk, ours), mean_ari(chunk, refit)
 
 
 def _mean(measure, streams, **options):
@@ -146,18 +146,19 @@ def kdd_quality():
         chunk = rows_of(f"kdd:path={data_folder() / 'kdd' / name}", 500_000)
         scores = [
             adjusted_rand_score(
-                chunk.labels[WINDOW:], np.concatenate(_predictions(chunk.points, **settings))
+                chunk.labels[WINDOW:], np.concatenate(predictions_of(chunk.points, **settings))
             )
-            for settings in [*({"horizon": None, "seed": seed} for seed in range(1, 11)), {}]
+            for settings in [*({"seed": seed} for seed in range(1, 11)), {"horizon": None}]
         ]
         seeds = scores[:10]
         rows.append([f"`{name}`", seeds[0], np.mean(seeds), min(seeds), scores[10]])
     return Table(
         "Quality on KDD Cup 1999",
-        "ARI over all prequential predictions joined. Target: 0.90 on the 10% file with "
-        "`horizon=none`. The rule for the finest detail was shaped with that file in view, so its "
-        "figure is not held out. With the default horizon, an attack that returns gets a new id.",
-        ["File", "`horizon=none`", "Mean of seeds 1 to 10", "Worst seed", "Default horizon"],
+        "ARI over all prequential predictions joined, so an attack that returns must get its old "
+        "id. Both files were in view while the handling of pauses and floods was designed. In "
+        "`corrected.gz` the largest attack has two forms, and the score depends on whether they "
+        "share an id.",
+        ["File", "Defaults", "Mean of seeds 1 to 10", "Worst seed", "`horizon=none`"],
         rows,
     )
 

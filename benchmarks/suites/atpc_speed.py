@@ -17,6 +17,7 @@ from benchmarks.harness import (
     seconds,
     times,
 )
+from benchmarks.real import real_sets
 from streamkit_plugins import ATPC
 
 SPEED_STREAMS = ("rbf:dims=2,seed=7", "rbf:dims=20,seed=7", "kdd")
@@ -74,6 +75,46 @@ def speed_clustree():
         "`learn_many` beside MOA",
         "Rows a second on the same 200,000 rows. MOA's ClusTree runs natively in a warm JVM.",
         ["Stream", "ATPC", "MOA ClusTree", "Times as fast"],
+        rows,
+    )
+
+
+def _resampled(kind, name, share):
+    """100,000 rows: those of a real set at random, each moved by a share of the deviation."""
+    rows, rng = next(X for each, X, _ in real_sets(kind) if each == name), np.random.default_rng(7)
+    return rng.normal(rows[rng.integers(len(rows), size=100_000)], share * rows.std(axis=0))
+
+
+def speed_batch_peers():
+    import numba
+    from evoc import EVoC
+    from fast_hdbscan import HDBSCAN
+
+    numba.set_num_threads(1)
+    texts = _resampled("texts", "stackoverflow", 0.3).astype(np.float32)
+    shapes = _resampled("shapes", "chameleon_t7_10k", 0.01)
+    rows = []
+    for name, points, peer in (
+        ("Embeddings, d = 384", texts, EVoC(random_state=0)),
+        ("Shapes, d = 2", shapes, HDBSCAN(min_cluster_size=15)),
+    ):
+
+        def label(points=points):
+            model = ATPC()
+            model.learn_many(points)
+            return model.predict_many(points)
+
+        peer.fit(points[:5_000])  # It compiles.
+        ours = seconds(label, rounds=2)[0]
+        theirs = seconds(lambda points=points, peer=peer: peer.fit_predict(points), rounds=1)[0]
+        cells = f"{ours:.2f}", type(peer).__name__, f"{theirs:.1f}", times(theirs / ours, 10)
+        rows.append([name, *cells])
+    return Table(
+        "Labelling 100,000 rows, beside batch methods",
+        "Seconds on one thread to learn all rows and label them. The rows are drawn from "
+        "`stackoverflow` and `chameleon_t7_10k`, with a little noise so that none repeats. HDBSCAN "
+        "is that of `fast-hdbscan`.",
+        ["Rows", "ATPC", "Peer", "Its time", "Times as fast"],
         rows,
     )
 
@@ -167,5 +208,5 @@ def growth():
 
 
 def tables():
-    for table in (speed_many, speed_clustree, speed_one, speed_inputs, growth):
+    for table in (speed_many, speed_batch_peers, speed_clustree, speed_one, speed_inputs, growth):
         yield table()

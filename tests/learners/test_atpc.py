@@ -211,6 +211,16 @@ def test_ids_survive_a_new_feature_that_differs_by_cluster():
     assert np.mean(model.predict_many(wider[-500:]) == before) > 0.99
 
 
+def test_a_short_part_outlasts_a_merge_with_a_long_one():
+    ours = taught(blobs(5_000, centers=THREE[:1])[0])
+    ours.merge(taught(blobs(150_000, centers=THREE[1:])[0]))
+    before = ours.predict_many(THREE).tolist()
+    ours.learn_many(blobs(499, centers=THREE[1:])[0])
+    ours.flush()
+    assert ours.predict_many(THREE).tolist() == before
+    assert -1 not in before
+
+
 def test_a_merge_keeps_the_receivers_ids_and_adds_the_rest():
     ours = taught(blobs(3_000, centers=THREE[:2])[0], horizon=None)
     ids = id_at(ours, 0, 0), id_at(ours, 10, 0)

@@ -33,11 +33,11 @@ LINK_REACH = 12.0
 """It links none beyond this many times the usual squared distance, or more in few dimensions."""
 DETAIL = 2.0
 """Groups are one if shallower than this many times the excess radius of coarse micro-clusters."""
-VALLEY_RATIO = 0.8
+VALLEY_RATIO = 0.75
 """In a valley, the density is below this share of the peak."""
 VALLEY_WIDTH = 0.6
 """The widest valley, in mean depths."""
-SIGNIFICANCE = 4.3
+SIGNIFICANCE = 4.2
 """A valley must be this many standard deviations deep."""
 LINK_DOUBT = 1.5
 """It must be deeper by this many times the share of links that cross it."""

@@ -85,6 +85,9 @@ class Memory(State):
         self.anchors = self.anchors._replace(points=mapping.points(self.anchors.points))
 
     def merge(self, other: "Memory") -> None:
+        """Pool the rows, as if the two streams had ended at the same moment."""
+        self.sample.arrivals[: len(self.sample)] += other.position
+        ours = self.anchors._replace(arrivals=self.anchors.arrivals + other.position)
         theirs = other.anchors._replace(arrivals=other.anchors.arrivals + self.position)
-        self.anchors = self.anchors.joined(theirs)
+        self.anchors = ours.joined(theirs)
         self.sample.merge(other.sample)
