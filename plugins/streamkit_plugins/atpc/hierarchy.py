@@ -174,11 +174,15 @@ def _detail(radii: Floats) -> float:
 def _test(n_rows: int = 0, detail: float = 0.0) -> Test:
     # Fewer rows give chance fewer places for a valley.
     leniency = (n_rows / constants.KEPT_ROWS) ** (constants.SIZE_DOUBT / 2)
-    shape, doubts = (
-        (constants.VALLEY_RATIO, constants.VALLEY_WIDTH),
-        (constants.LINK_DOUBT, constants.SIZE_DOUBT),
+    return Test(
+        constants.VALLEY_RATIO,
+        constants.VALLEY_WIDTH,
+        constants.SIGNIFICANCE * leniency,
+        constants.LINK_DOUBT,
+        constants.SIZE_DOUBT,
+        constants.LOYALTY,
+        detail,
     )
-    return Test(*shape, leniency * constants.SIGNIFICANCE, *doubts, constants.LOYALTY, detail)
 
 
 def join_to_valleys(
@@ -192,11 +196,13 @@ def join_to_valleys(
     detail = _detail(np.minimum(survey.margins, np.sqrt(spreads))[spreads > 0])
     # Chance gaps are wider in a plane, and far wider on a line.
     limits = constants.LINK_REACH * 2 ** (4 / rows.shape[1] ** 2) * spreads
-    links = count_links(ranking, np.maximum(limits, (3 * detail) ** 2 * (spreads > 0)))
+    limits = np.maximum(limits, (3 * detail) ** 2 * (spreads > 0))
+    links = count_links(ranking, limits)
     survey, test = survey._replace(links=links), _test(len(rows), detail)
     apart, volumes = links * _were_apart(before), links.sum(axis=1)
     groups = agglomerate(links.copy(), apart, volumes, 1.0, len(links), survey, test)
-    return _polished(links, groups), links
+    # Links that reach twice as far also order groups that are apart, for `regroup`.
+    return _polished(links, groups), count_links(ranking, 4 * limits)
 
 
 def regroup(links: Floats, centers: Floats, groups: Ints, n_groups: int, before: Ints) -> Ints:
