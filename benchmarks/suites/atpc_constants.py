@@ -43,7 +43,7 @@ def tables():
             lines.append([f"`{name}`", f"{value:,}", *map("{:+d}, {:+d}".format, *changes)])
     yield Table(
         "Halving and doubling each constant",
-        "The change in mean ARI, in hundredths, when one constant of `atpc/constants.py` is halved, "
+        "The change in mean ARI, in hundredths, when a constant of `atpc/constants.py` is halved, "
         "and when it is doubled. The real sets are scored on their first 5,000 rows after one "
         "pass, and *Drift* is the prequential ARI on MOA's `d2` and `events_d5`. Each is the mean "
         "of two seeds, so changes of up to 3 are chance. Constants for pauses and floods show on "

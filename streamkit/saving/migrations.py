@@ -58,7 +58,10 @@ def _atpc_1_memory(old: Record, n_features: int) -> Record:
     reservoir = Record.new("streamkit.blocks.reservoir.Reservoir", fields | {"n_seen": n_seen}, 1)
     none = {"points": slots[:0, 1:].copy(), "weights": np.empty(0), "arrivals": arrivals[:0].copy()}
     return _atpc_state(
-        "memory.Memory", sample=reservoir, anchors=_atpc_tuple("memory.Rows", **none)
+        "memory.Memory",
+        sample=reservoir,
+        anchors=_atpc_tuple("memory.Rows", **none),
+        guessed_until=0,
     )
 
 

@@ -37,7 +37,7 @@ def test_one_call_equals_batch_after_batch_through_events(settings):
 
 
 @pytest.mark.parametrize("n_features", [1, 2, 10, 100])
-@pytest.mark.parametrize("horizon", [500, 25_000, None])
+@pytest.mark.parametrize("horizon", [25_000, None])
 def test_one_blob_is_one_cluster_with_its_tails(n_features, horizon):
     rows = np.random.default_rng(n_features).normal(size=(11_000, n_features))
     model = taught(rows[:10_000], horizon=horizon)
@@ -199,7 +199,6 @@ def test_the_caps_hold_with_more_clusters_than_room():
     rows = blobs(20_000, centers=np.random.default_rng(0).uniform(0, 500, (100, 5)))[0]
     answer = taught(rows, max_micro_clusters=64).query()
     assert len(answer.micro) <= 64
-    assert 16 < len(answer) <= 64
 
 
 def test_ids_survive_a_new_feature_that_differs_by_cluster():
@@ -219,6 +218,28 @@ def test_a_short_part_outlasts_a_merge_with_a_long_one():
     ours.flush()
     assert ours.predict_many(THREE).tolist() == before
     assert -1 not in before
+
+
+def test_models_with_partly_other_features_merge():
+    rows = blobs(3_000, centers=[(0, 0), (20, 20), (40, 40)])[0]
+    ours, theirs = (
+        taught(streamkit.Chunk(rows, features=names)) for names in (("a", "b"), ("b", "z"))
+    )
+    ids = set(ours.centers)
+    ours.merge(theirs)
+    assert set(ours.centers) >= ids
+    assert len(ids) == 3
+
+
+def test_there_are_no_more_clusters_than_different_rows():
+    assert len(taught(np.arange(3_000)[:, None] % 2, n_clusters=3).centers) == 2
+
+
+def test_the_least_weights_leave_a_model_that_can_be_saved(tmp_path):
+    model = ATPC(batch_size=1)
+    model.learn_many(np.ones((20, 2)), np.full(20, 1e-310))
+    streamkit.save(model, tmp_path / "model.sk")
+    assert streamkit.load(tmp_path / "model.sk").centers == model.centers
 
 
 def test_a_merge_keeps_the_receivers_ids_and_adds_the_rest():

@@ -1,10 +1,12 @@
 """The paper's literal rule."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
+import streamkit
 from tests.contracts.learners import blobs
 from tests.learners.test_atpc import taught
 
@@ -52,3 +54,10 @@ def test_it_is_recut_and_merged_by_k_means():
     model.merge(taught(blobs(2_000, seed=1)[0], **literal(0.5)))
     assert model.query().micro.weights.sum() == 4_000
     assert (len(model.recut(5).centers), len(model.centers)) == (5, 3)
+
+
+def test_it_does_not_merge_with_a_recut_of_the_default():
+    rows = blobs(1_000)[0]
+    recut = taught(rows, **literal(0.5, n_clusters=None, batch_size=500)).recut(3)
+    with pytest.raises(streamkit.ParameterError, match="cannot merge the paper's rule"):
+        taught(rows, **literal(0.5, batch_size=500)).merge(recut)

@@ -15,13 +15,13 @@ from streamkit.saving import classes
 from tests.saving.make_kept_file import FEATURES, FOLDER, answers
 
 
-@pytest.fixture(scope="module")
-def kept():
-    return streamkit.load(FOLDER / "format-1.sk")
+@pytest.fixture(scope="module", params=[1, 2])
+def kept(request):
+    return streamkit.load(FOLDER / f"format-{request.param}.sk")
 
 
 @pytest.mark.parametrize("name", registry.installed("learner"))
-def test_format_1_still_opens(kept, name):
+def test_each_format_still_opens(kept, name):
     learner = kept.learners[name]
     assert type(learner) is registry.find("learner", name)
     np.testing.assert_allclose(answers(learner, kept.later), kept.answers[name], rtol=1e-6)

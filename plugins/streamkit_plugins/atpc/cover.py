@@ -65,9 +65,10 @@ class Cover(NamedTuple):
         return Cover(joined(self.micro, other.micro), vigilance, groups, Links.none())
 
     def regrouped(self, n_groups: int, known: "Cover") -> "Cover":
-        """In as many groups as asked, if there are enough micro-clusters."""
+        """In as many groups as asked, if enough micro-clusters differ."""
         if len(self.groups) < 2:
             return self
+        n_groups = min(n_groups, len({center.tobytes() for center in self.micro.centers}))
         links, centers = np.zeros((len(self.groups), len(self.groups))), self.micro.centers
         links[tuple(self.links.pairs)] = self.links.strengths
         groups = regroup(links, centers, self.groups, n_groups, known.groups_at(centers))

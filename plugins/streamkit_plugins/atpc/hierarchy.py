@@ -171,6 +171,12 @@ def _detail(radii: Floats) -> float:
     return float(constants.DETAIL * (coarse - usual))
 
 
+def _flatness(margins: Floats, spreads: Floats) -> float:
+    """About 13 for rows along a line, 2 in a plane, and else 1. Chance gaps grow with it."""
+    ratios = np.sort(margins[spreads > 0] ** 2 / spreads[spreads > 0])
+    return float(np.clip(1.4 * ratios[len(ratios) // 2], 1, 4) ** 2) if len(ratios) else 1.0
+
+
 def _test(n_rows: int = 0, detail: float = 0.0) -> Test:
     # Fewer rows give chance fewer places for a valley.
     leniency = (n_rows / constants.KEPT_ROWS) ** (constants.SIZE_DOUBT / 2)
@@ -194,8 +200,7 @@ def join_to_valleys(
     """
     survey = _survey(rows, centers, ranking, centers[:0])
     detail = _detail(np.minimum(survey.margins, np.sqrt(spreads))[spreads > 0])
-    # Chance gaps are wider in a plane, and far wider on a line.
-    limits = constants.LINK_REACH * 2 ** (4 / rows.shape[1] ** 2) * spreads
+    limits = constants.LINK_REACH * _flatness(survey.margins, spreads) * spreads
     limits = np.maximum(limits, (3 * detail) ** 2 * (spreads > 0))
     links = count_links(ranking, limits)
     survey, test = survey._replace(links=links), _test(len(rows), detail)

@@ -123,4 +123,6 @@ class ATPC(Clusterer):
 
     def merge(self, other: Self) -> None:
         """Pool what the two remember. Clusters that both know keep this model's ids."""
+        if type(other._phases) is not type(self._phases):
+            raise ParameterError("ATPC cannot merge the paper's rule with a recut of the default")
         self._report(self._phases.merge(other._phases, self._wishes))

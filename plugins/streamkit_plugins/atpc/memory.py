@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Bools, FeatureMap, Floats, Ints, Range, Shape, State
+from streamkit import Bools, Count, FeatureMap, Floats, Ints, Range, Shape, State
 from streamkit.blocks.reservoir import Reservoir
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.cover import Cover
@@ -31,16 +31,19 @@ class Memory(State):
     """A sample of the latest rows, and anchors: a few rows of each cluster, however old.
 
     With no horizon the sample is one of the whole stream. A forgotten row has weight 0 in it.
+    Rows before the position `guessed_until` hold a guess for a feature that came later.
     """
 
     class Form:
         sample: Reservoir
         anchors: Rows
+        guessed_until: Count
 
     def __init__(self, n_features: int, horizon: int | None, seed: int) -> None:
         size = min(constants.KEPT_ROWS, max(_MOST_VALUES // n_features, constants.LEAST_ROWS_KEPT))
         self.sample = Reservoir(size, n_features, horizon and horizon // HORIZONS_KEPT, seed)
         self.anchors = Rows(np.empty((0, n_features)), np.empty(0), np.empty(0, np.int64))
+        self.guessed_until = 0
 
     @property
     def position(self) -> int:
@@ -70,6 +73,12 @@ class Memory(State):
         self.sample.slots[self.sample.arrivals < position, -1] = 0.0
         self.anchors = self.anchors.part((self.anchors.arrivals >= position).nonzero()[0])
 
+    def forget_guesses(self) -> None:
+        """Once there are enough rows without one."""
+        if self.position - self.guessed_until >= constants.LEAST_ROWS_KEPT / 2:
+            self.forget_before(self.guessed_until)
+            self.guessed_until = 0
+
     def forget_by_group(self, cover: Cover, positions: Ints) -> None:
         """Forget each group's rows before its position. The last position is that of the noise."""
 
@@ -80,14 +89,19 @@ class Memory(State):
         self.sample.slots[slots[are_old(sampled)], -1] = 0.0
         self.anchors = self.anchors.part((~are_old(self.anchors)).nonzero()[0])
 
-    def remap(self, mapping: FeatureMap) -> None:
+    def remap(self, mapping: FeatureMap, rng: np.random.Generator) -> None:
+        """A new feature is drawn at random: with one guess, old rows would be clusters apart."""
         self.sample.remap(mapping)
         self.anchors = self.anchors._replace(points=mapping.points(self.anchors.points))
+        new = mapping.added_variance.nonzero()[0]
+        self.guessed_until = self.position if len(new) else self.guessed_until
+        for rows in (self.sample.slots[: len(self.sample)], self.anchors.points):
+            rows[:, new] += rng.normal(0, mapping.added_variance[new] ** 0.5, (len(rows), len(new)))
 
     def merge(self, other: "Memory") -> None:
         """Pool the rows, as if the two streams had ended at the same moment."""
         self.sample.arrivals[: len(self.sample)] += other.position
         ours = self.anchors._replace(arrivals=self.anchors.arrivals + other.position)
         theirs = other.anchors._replace(arrivals=other.anchors.arrivals + self.position)
-        self.anchors = ours.joined(theirs)
+        self.anchors, self.guessed_until = ours.joined(theirs), 0
         self.sample.merge(other.sample)

@@ -65,11 +65,11 @@ def join(cover: Cover, X: Floats, w: Floats, origins: Floats) -> tuple[MicroClus
         counts[group] += 1
         variances[group] += weight * square
     for group in range(len(origins)):
-        share = 1 / weights[group] if counts[group] else 0.0
-        variances[group] *= share
+        weight = weights[group] if counts[group] else 1.0
+        variances[group] /= weight
         for j in range(X.shape[1]):
-            variances[group] -= (share * means[group, j]) ** 2
-            means[group, j] = origins[group, j] + share * means[group, j]
+            variances[group] -= (means[group, j] / weight) ** 2
+            means[group, j] = origins[group, j] + means[group, j] / weight
     return MicroClusters(means, counts, variances), refused[:n_refused]
 
 

@@ -105,6 +105,8 @@ class Tracker(State):
                 max(constants.DRIFT / watch.change * (position - self.middle), least)
             )
         is_paused = watch.is_silent & ~is_dead
+        if self.memory.guessed_until:
+            self.memory.forget_guesses()
         self.memory.forget_before(max(position - span, 0 if is_paused.any() else start))
         if is_dead.any() or (start > 0 and is_paused.any()):
             starts = np.where(is_dead, position, start * ~is_paused)
@@ -149,15 +151,13 @@ class Tracker(State):
         return self.lineage.succeed(old, old, self.cover, wishes.max_micro_clusters).changes
 
     def remap(self, mapping: FeatureMap) -> None:
-        self.memory.remap(mapping)
+        self.memory.remap(mapping, self.rng)
         self.cover, self.strays = self.cover.remapped(mapping), self.strays.remapped(mapping)
         self.lineage.dormant = self.lineage.dormant.remapped(mapping)
         self.watch, self.saved_answer = self.watch and self.watch.remapped(mapping), None
         if mapping.added_variance.any():
-            # Rows with a guess for the new feature would look like clusters of their own.
-            position = self.memory.position
-            self.memory.forget_before(position)
-            self.schedule.due = position + min(position, constants.LEAST_ROWS_KEPT)
+            soon = self.memory.position + constants.LEAST_ROWS_KEPT
+            self.schedule.due = min(self.schedule.due, soon)
 
     def merge(self, other: "Tracker", wishes: Wishes) -> list[Change]:
         """Pool the rows kept, and review them as parts that took place side by side."""
