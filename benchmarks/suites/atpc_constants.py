@@ -47,7 +47,7 @@ def tables():
         "and when it is doubled. The real sets are scored on their first 5,000 rows after one "
         "pass, and *Drift* is the prequential ARI on MOA's `d2` and `events_d5`. Each is the mean "
         "of two seeds, so changes of up to 3 are chance. Constants for pauses and floods show on "
-        "none of these streams.",
+        "none of these streams, and `BALANCE` acts only with `n_clusters`.",
         ["Constant", "Value", "Tables", "Shapes", "Texts", "Drift"],
         lines,
     )
