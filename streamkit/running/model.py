@@ -125,9 +125,8 @@ class Model(State):
         """A copy whose first clusterer has `n_clusters` clusters, without learning again."""
         if not any(isinstance(learner, Clusterer) for learner in self.learners):
             raise ParameterError("this model has no clusterer")
-        model = copy.deepcopy(self)
-        model.learners[self.learners.index(self.clusterer)] = self.clusterer.recut(n_clusters)
-        return model
+        # The memo puts the recut clusterer in the place of the old one, which is not copied again.
+        return copy.deepcopy(self, {id(self.clusterer): self.clusterer.recut(n_clusters)})
 
     @property
     def threshold(self) -> float:

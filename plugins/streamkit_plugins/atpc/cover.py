@@ -81,7 +81,7 @@ class Cover(NamedTuple):
 
     def shapes(self, ids: Ints) -> Shapes:
         """The groups as clusters with these ids, each with a radius that holds all its spheres."""
-        (centers, weights, _), radii = pooled(self.micro, self.groups, len(ids)), np.zeros(len(ids))
+        (centers, weights, _), radii = self.pooled(), np.zeros(len(ids))
         offsets = self.micro.centers - centers[self.groups]
         distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
         np.maximum.at(radii, self.groups, distances + self.vigilance)

@@ -112,8 +112,9 @@ class Lineage(State):
 
         The spheres of clusters that end become dormant, and the latest `room` of them are kept.
         """
-        heirs, first_fresh = self._match(old, new)[0], self.identities.next_id
-        ends = majorities(overlaps(whole, len(self.ids), new, len(heirs)))
+        (heirs, ends), first_fresh = self._match(old, new), self.identities.next_id
+        if len(old.groups) < len(whole.groups):  # A dead cluster may lie in one that took its rows.
+            ends = majorities(overlaps(whole, len(self.ids), new, len(heirs)))
         ids, parents = np.append(self.ids, NOISE)[heirs], heirs
         if (heirs < 0).any():
             parents = np.where(heirs < 0, self._name_newcomers(old, new, ids), heirs)

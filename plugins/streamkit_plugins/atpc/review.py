@@ -14,6 +14,7 @@ from streamkit_plugins.atpc.noise import cut_noise, medians_by, spreads_of
 from streamkit_plugins.atpc.placing import place, spread_seeds
 from streamkit_plugins.atpc.sample import Sample, thinned
 from streamkit_plugins.atpc.wishes import Wishes
+from streamkit_plugins.summaries import as_groups
 
 
 class Past(NamedTuple):
@@ -72,6 +73,6 @@ def review(
     slots = np.where(passes & is_kept[nearest], nearest, NOISE)[sample.places]
     is_kept = np.bincount(slots + 1, minlength=len(centers) + 1)[1:] > 0
     slots, kept = np.append(is_kept.cumsum() - 1, NOISE)[slots], is_kept.nonzero()[0]
-    micro = pooled(MicroClusters(X, w * (slots >= 0), np.zeros(len(X))), slots, len(kept))
+    micro = pooled(as_groups(X, w * (slots >= 0)), slots, len(kept))
     radii = sample.scale * np.sqrt(vigilance * spreads[kept])
     return Cover(micro, radii, numbered(groups[kept]), Links.among(links, kept)), slots

@@ -1,9 +1,11 @@
 """What the parts of ATPC take from the learner, and what they tell it."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-Change: TypeAlias = tuple[Literal["birth", "death", "merge", "split"], Sequence[int], Sequence[int]]
+from streamkit import EventKind
+
+Change: TypeAlias = tuple[EventKind, Sequence[int], Sequence[int]]
 """An event, without its position."""
 
 
