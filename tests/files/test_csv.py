@@ -138,7 +138,7 @@ def test_headers_and_options(tmp_path, text, options, expected):
         ("é,b\n1,2\n".encode("cp1252"), "--encoding"),
         ("a,b\n1,2\n".encode("utf-16"), "--encoding"),
         (b"a,b\n1,x\n2,\xe9\n", "line 3.*--encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and so on", "Excel"),
         (bz2.compress(CLEAN.encode()), "bzip2"),
         ("k,k=a\na,1.5\na,2.5\n", "both give a feature named 'k=a'"),

@@ -52,13 +52,13 @@ def _best_partner(ties: Floats, pulls: Floats, group: int) -> tuple[int, float]:
     return best, most * pulls[group]
 
 
-@inner_kernel
-def _list_members(groups: Ints, group: int, found: Ints) -> int:
+@kernel
+def _members(groups: Ints, group: int, found: Ints) -> Ints:
     count = 0
     for center in range(len(groups)):
         found[count] = center
         count += groups[center] == group
-    return count
+    return found[:count]
 
 
 @kernel
@@ -91,11 +91,11 @@ def agglomerate(
         b = partners[a]
         if volumes[b] < volumes[a]:
             a, b = b, a
-        needed = test.significance * (1 - test.loyalty * apart[a, b] / ties[a, b])
-        needed *= 1 + test.link_doubt * ties[a, b] / volumes[a]
-        needed *= max(volumes[a] / _SMALL_VOLUME, 1.0) ** test.size_doubt
-        n_a, n_b = _list_members(groups, a, in_a), _list_members(groups, b, in_b)
-        if len(survey.order) and has_valley(survey, groups, in_a[:n_a], in_b[:n_b], needed, test):
+        bar = test.significance * (1 - test.loyalty * apart[a, b] / ties[a, b])
+        bar *= max(volumes[a] / _SMALL_VOLUME, 1.0) ** test.size_doubt
+        doubt = 1 + test.link_doubt * ties[a, b] / volumes[a]
+        ours, theirs = _members(groups, a, in_a), _members(groups, b, in_b)
+        if len(survey.order) and has_valley(survey, groups, ours, theirs, bar, doubt, test):
             apart[a, b] = apart[b, a] = ties[a, b]
             ties[a, b] = ties[b, a] = -ties[a, b]
         else:

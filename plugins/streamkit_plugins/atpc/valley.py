@@ -62,20 +62,34 @@ def _find_paths(survey: Survey, own: Ints, other: Ints, paths: Floats) -> None:
                 paths[center] = max(paths[center], -paths[nearest] - gaps[nearest, center])
 
 
+@inner_kernel
+def _facing(gaps: Floats, center: int, other: Ints) -> int:
+    facing: int = other[0]
+    for rival in other:
+        if gaps[center, rival] < gaps[center, facing]:
+            facing = rival
+    return facing
+
+
 @kernel
-def depths_of(survey: Survey, groups: Ints, own: Ints, other: Ints, along_links: bool) -> Floats:
+def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> None:
+    """Add to the `depths_of` the same rows how much longer their way is along the links."""
+    paths, count = np.zeros(len(survey.centers)), 0
+    _find_paths(survey, own, other, paths)
+    for center in own:
+        detour = paths[center] - survey.gaps[center, _facing(survey.gaps, center, other)]
+        for _ in range(survey.starts[center], survey.starts[center + 1]):
+            depths[count] += max(detour, 0.0)
+            count += 1
+
+
+@kernel
+def depths_of(survey: Survey, groups: Ints, own: Ints, other: Ints) -> Floats:
     """How far each row of the micro-clusters `own` lies from the border with `other`."""
     rows, centers, (ranked, distances), order, starts, gaps, margins, _ = survey
-    depths, paths, count = np.empty(len(order)), np.zeros(len(centers)), 0
-    other_group = groups[other[0]]
-    if along_links:
-        _find_paths(survey, own, other, paths)
+    depths, count, other_group = np.empty(len(order)), 0, groups[other[0]]
     for center in own:
-        facing = other[0]
-        for rival in other:
-            if gaps[center, rival] < gaps[center, facing]:
-                facing = rival
-        detour = max(paths[center] - gaps[center, facing], 0.0)
+        facing = _facing(gaps, center, other)
         for row in order[starts[center] : starts[center + 1]]:
             near, far, rival = distances[row, 0], -1.0, facing
             for place in range(1, ranked.shape[1]):
@@ -88,7 +102,7 @@ def depths_of(survey: Survey, groups: Ints, own: Ints, other: Ints, along_links:
             # The border lies beyond the bisector if other micro-clusters lie between the two.
             beyond = min(gaps[center, rival] / 2 - margins[rival], to_bisector)
             straight = math.sqrt(far) - math.sqrt(near) - margins[rival]
-            depths[count] = max(to_bisector + beyond, straight) + detour
+            depths[count] = max(to_bisector + beyond, straight)
             count += 1
     return depths[:count]
 
@@ -132,21 +146,30 @@ def dips(depths: Floats, test: Test) -> tuple[Floats, float]:
 
 
 @kernel
-def has_valley(survey: Survey, groups: Ints, a: Ints, b: Ints, needed: float, test: Test) -> bool:
-    """Whether the dips of two groups, the smaller first, have a geometric mean above `needed`.
+def _are_deep(in_a: Floats, in_b: Floats, bar: float, test: Test) -> bool:
+    (ours, our_depth), (theirs, their_depth) = dips(in_a, test), dips(in_b, test)
+    deepest = 0.0
+    for step in range(4):
+        deepest = max(deepest, math.sqrt(ours[step] * theirs[step]))
+    return deepest > bar and our_depth + their_depth >= 2 * test.detail
 
-    Where a band bends, rows pile up at one straight depth and look like a peak. So the valley
-    must also be significant when depths are measured along the links.
+
+@kernel
+def has_valley(
+    survey: Survey, groups: Ints, a: Ints, b: Ints, bar: float, doubt: float, test: Test
+) -> bool:
+    """Whether the dips of two groups, the smaller first, have a geometric mean of `bar * doubt`.
+
+    Where a band bends, rows pile up at one straight depth and look like a peak. So the dips must
+    also reach the `bar` when depths are measured along the links.
     """
-    for along_links in (False, True):
-        ours, our_depth = dips(depths_of(survey, groups, a, b, along_links), test)
-        if max(ours[0], ours[1], ours[2], ours[3]) < needed / 2:
-            return False
-        theirs, their_depth = dips(depths_of(survey, groups, b, a, along_links), test)
-        deepest = 0.0
-        for step in range(4):
-            deepest = max(deepest, math.sqrt(ours[step] * theirs[step]))
-        if deepest <= needed or our_depth + their_depth < 2 * test.detail:
-            return False
-        needed = test.significance
-    return True
+    in_a = depths_of(survey, groups, a, b)
+    ours = dips(in_a, test)[0]
+    if max(ours[0], ours[1], ours[2], ours[3]) < bar * doubt / 2:
+        return False
+    in_b = depths_of(survey, groups, b, a)
+    if not _are_deep(in_a, in_b, bar * doubt, test):
+        return False
+    add_detours(survey, a, b, in_a)
+    add_detours(survey, b, a, in_b)
+    return _are_deep(in_a, in_b, bar, test)
