@@ -118,7 +118,7 @@ def test_a_bad_record_is_named_by_its_line(file_of, line, cause):
     ("content", "cause"),
     [
         ("\n", "holds no rows"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged at or after line 1"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged at or after line 1"),
         (bytes(range(256)), "line 1, is not a KDD Cup"),
         ("duration,service,protocol_type\n" + CLEAN, "'service' where protocol_type belongs"),
     ],

@@ -72,15 +72,21 @@ def _facing(gaps: Floats, center: int, other: Ints) -> int:
 
 
 @kernel
-def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> None:
-    """Add to the `depths_of` the same rows how much longer their way is along the links."""
-    paths, count = np.zeros(len(survey.centers)), 0
+def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> float:
+    """Add to the `depths_of` the same rows how much longer their way is along the links.
+
+    Returns the ratio of the straight way to that one, but no less than at a right angle.
+    """
+    paths, count, straight, bent = np.zeros(len(survey.centers)), 0, 0.0, 0.0
     _find_paths(survey, own, other, paths)
     for center in own:
         detour = paths[center] - survey.gaps[center, _facing(survey.gaps, center, other)]
         for _ in range(survey.starts[center], survey.starts[center + 1]):
+            straight += depths[count]
             depths[count] += max(detour, 0.0)
+            bent += depths[count]
             count += 1
+    return max(straight / bent, math.sqrt(0.5))
 
 
 @kernel
@@ -118,7 +124,7 @@ def significance(low: float, low_width: float, peak: float, peak_width: float) -
 
 
 @kernel
-def dips(depths: Floats, test: Test) -> tuple[Floats, float]:
+def dips(depths: Floats, widest: float, ratio: float) -> tuple[Floats, float]:
     """For strips of four widths along the border, how surely each is thinner than the peak.
 
     The peak is the fullest strip within two mean depths. Also returns the mean depth.
@@ -132,7 +138,7 @@ def dips(depths: Floats, test: Test) -> tuple[Floats, float]:
     for depth in depths:
         below[1 + int(min(depth * (_BINS / mean), 2 * _BINS))] += 1
         for step in range(4):
-            lows[step] += depth < _WIDTHS[step] * test.width * mean
+            lows[step] += depth < _WIDTHS[step] * widest * mean
     for place in range(2 * _BINS):
         below[place + 1] += below[place]
     for span in _SPANS:
@@ -140,18 +146,17 @@ def dips(depths: Floats, test: Test) -> tuple[Floats, float]:
         for place in range(2 * _BINS - span + 1):
             peak = max(peak, below[place + span] - below[place])
         for step in range(4):
-            width, peak_width = _WIDTHS[step] * test.width, span / _BINS / test.ratio
+            width, peak_width = _WIDTHS[step] * widest, span / _BINS / ratio
             found[step] = max(found[step], significance(lows[step], width, peak, peak_width))
     return found, mean
 
 
-@kernel
-def _are_deep(in_a: Floats, in_b: Floats, bar: float, test: Test) -> bool:
-    (ours, our_depth), (theirs, their_depth) = dips(in_a, test), dips(in_b, test)
+@inner_kernel
+def _deepest(ours: Floats, theirs: Floats) -> float:
     deepest = 0.0
-    for step in range(4):
+    for step in range(len(ours)):
         deepest = max(deepest, math.sqrt(ours[step] * theirs[step]))
-    return deepest > bar and our_depth + their_depth >= 2 * test.detail
+    return deepest
 
 
 @kernel
@@ -160,16 +165,17 @@ def has_valley(
 ) -> bool:
     """Whether the dips of two groups, the smaller first, have a geometric mean of `bar * doubt`.
 
-    Where a band bends, rows pile up at one straight depth and look like a peak. So the dips must
-    also reach the `bar` when depths are measured along the links.
+    Where a band bends, rows pile up at one depth and look like a peak. So the dips must also
+    reach the `bar` along the links, where each peak counts for less the longer that way is.
     """
     in_a = depths_of(survey, groups, a, b)
-    ours = dips(in_a, test)[0]
-    if max(ours[0], ours[1], ours[2], ours[3]) < bar * doubt / 2:
+    ours, our_depth = dips(in_a, test.width, test.ratio)
+    if _deepest(ours, ours) < bar * doubt / 2:
         return False
     in_b = depths_of(survey, groups, b, a)
-    if not _are_deep(in_a, in_b, bar * doubt, test):
+    theirs, their_depth = dips(in_b, test.width, test.ratio)
+    if _deepest(ours, theirs) <= bar * doubt or our_depth + their_depth < 2 * test.detail:
         return False
-    add_detours(survey, a, b, in_a)
-    add_detours(survey, b, a, in_b)
-    return _are_deep(in_a, in_b, bar, test)
+    ours, _ = dips(in_a, test.width, test.ratio * add_detours(survey, a, b, in_a))
+    theirs, _ = dips(in_b, test.width, test.ratio * add_detours(survey, b, a, in_b))
+    return _deepest(ours, theirs) > bar
