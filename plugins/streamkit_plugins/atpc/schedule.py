@@ -61,7 +61,7 @@ class Schedule(State):
         was_called = is_exhausted(self.budget, position, self.misfits)
         self.spent = spent_by(self.budget, position) + n_rows * was_called
         # Once the sample is full, a later review has no more evidence than this one.
-        interval = position * (constants.GROWTH + position // constants.KEPT_ROWS)
+        interval = constants.GROWTH * position * max(position / constants.KEPT_ROWS, 1)
         interval = min(interval, constants.QUIET * max(n_rows, 100), longest)
         self.last, self.n_rows, self.misfits = position, n_rows, 0.0
         self.due = position + int(interval)
