@@ -1,31 +1,27 @@
 """The one way in which functions are compiled."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
 import logging
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import binding as llvm
-from numba.core import caching, event, types
+import numpy as np
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "nsz"}
-# More copies of a loop's body would take a quarter longer to compile, and be no faster.
-_FEWER_LOOP_COPIES = (
-    "-unroll-runtime=false",
-    "-unroll-allow-partial=false",
-    "-force-vector-interleave=2",
-)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
-    """Explains the wait, and shortens it. Loading from the cache sends no event."""
+    """Explains the wait. Loading from the cache sends no event."""
 
     has_happened = False
 
@@ -34,8 +30,6 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
         if is_ours and not self.has_happened:
             self.has_happened = True
             logging.getLogger("streamkit").info("Compiling for this machine; later runs skip this.")
-            for option in _FEWER_LOOP_COPIES:
-                llvm.set_option("", option)
 
     def on_end(self, _: Any) -> None:
         pass
@@ -49,22 +43,36 @@ def _kernel_sources(folder: Path) -> str:
     """A digest of the files that hold kernels, in a package's own folder."""
     files = sorted(folder.glob("*.py")) if (folder / "__init__.py").exists() else []
     sources = [source for source in map(Path.read_bytes, files) if b"kernel" in source]
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:10]
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:6]
 
 
-def _compiled(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(
-        cache=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True, **options
-    )(function)
-    # numba watches only a kernel's own file, and would keep stale copies of those that it calls.
+def _compiled(function: Function, **options: Any) -> Function:
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)
+    # numba watches only a kernel's own file, so an upgrade would leave it stale copies of those
+    # that it calls. It files a kernel under its name, which therefore carries their digest.
     folders = Path(inspect.getfile(function)).parent, Path(__file__).with_name("blocks")
-    cache, version = dispatcher._cache, "".join(map(_kernel_sources, folders))
-    name, stamp = f"{cache._impl.filename_base}.{version}", cache._impl.locator.get_source_stamp()
-    cache._cache_file = caching.IndexDataCacheFile(cache.cache_path, name, stamp)
-    # Left alone, it also compiles a kernel again for each constant that another passes to it.
-    resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kws: resolve([*map(types.unliteral, args)], kws)
+    function.__qualname__ += "_" + "".join(map(_kernel_sources, folders))
+    options |= {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # It has no source file, or no folder can be written.
+        dispatcher.enable_caching()
+    dispatcher.compile = functools.partial(_compile, dispatcher, dispatcher.compile)
     return cast(Function, dispatcher)
+
+
+def _compile(dispatcher: Any, compile: Callable[[Any], Any], arguments: Any) -> Any:
+    # Left alone, numba compiles a kernel again for each constant that another passes to it.
+    arguments = tuple(map(numba.types.unliteral, arguments))
+    try:
+        return compile(arguments)
+    except (EOFError, pickle.UnpicklingError):
+        dispatcher.recompile()  # It drops the damaged cache.
+        return compile(arguments)
+    except OSError:
+        if arguments not in dispatcher.signatures:
+            raise
+        return compile(arguments)  # Only storing it has failed, as on a full disk.
 
 
 def kernel(function: Function) -> Function:

@@ -7,8 +7,9 @@ operations map to LLVM's portable vector type, which it lowers to whatever the p
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
@@ -90,15 +91,18 @@ def _where_less(typing_context: Any, left: Any, right: Any, then: Any, otherwise
     return _LANES(_LANES, _LANES, _LANES, _LANES), emit
 
 
-load: Callable[..., Any] = intrinsic(_load)
+def _operation(compiled: Callable[..., Any], plain: Callable[..., Any]) -> Callable[..., Any]:
+    """NUMBA_DISABLE_JIT runs kernels as Python, where the lanes are a NumPy array."""
+    return plain if config.DISABLE_JIT else intrinsic(compiled)
+
+
+load = _operation(_load, lambda array, start: array.flat[start : start + LANES])
 """`load(array, start)`: the values of a contiguous float32 array from a flat position on."""
-column: Callable[..., Any] = intrinsic(_column)
+column = _operation(_column, lambda matrix, row, j, origin: matrix[row : row + LANES, j] - origin)
 """`column(matrix, row, j, origin)`: `matrix[row:, j] - origin`, subtracted before it is rounded."""
-store: Callable[..., None] = intrinsic(_store)
+store = _operation(_store, lambda array, start, lanes: array.put(start + np.arange(LANES), lanes))
 """`store(array, start, lanes)`: the reverse of `load`."""
-repeat: Callable[..., Any] = intrinsic(_repeat)
+repeat = _operation(_repeat, lambda value: np.full(LANES, value, np.float32))
 """`repeat(value)`: one value in every lane."""
-add_squared_gap: Callable[..., Any] = intrinsic(_add_squared_gap)
-"""`add_squared_gap(total, a, b)`: `total + (a - b) ** 2`."""
-where_less: Callable[..., Any] = intrinsic(_where_less)
-"""`where_less(a, b, x, y)`: `x` where `a < b`, else `y`."""
+add_squared_gap = _operation(_add_squared_gap, lambda total, a, b: total + (a - b) ** 2)
+where_less = _operation(_where_less, lambda a, b, x, y: np.where(a < b, x, y))
