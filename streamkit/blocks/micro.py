@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from streamkit.arrays import Floats
+from streamkit.blocks.blur import GROUP, blurred, secret_generator
 from streamkit.compiled import inner_kernel
 from streamkit.contracts.form import Shape
 from streamkit.contracts.parameters import Range
@@ -30,6 +31,19 @@ class MicroClusters(NamedTuple):
         """The same micro-clusters in new coordinates, taken to be round."""
         variances = self.variances * mapping.stretch**2
         return MicroClusters(mapping.points(self.centers), self.weights, variances)
+
+    def forget_rows(self) -> None:
+        """Move each centre that is a single row: by the usual radius, or among its like."""
+        centers, is_used = self.centers, self.weights > 0
+        is_row = is_used & (self.variances <= 0) & (self.weights < GROUP)
+        is_stale = ~is_used & centers.any(axis=1)
+        if len(variances := self.variances[is_used & (self.variances > 0)]):
+            ranges = np.ptp(centers[is_used], axis=0)
+            spread = np.sqrt(np.median(variances)) * ranges / (np.linalg.norm(ranges) or 1.0)
+            centers[is_row] = secret_generator(centers).normal(centers[is_row], spread)
+        else:
+            centers[is_row] = blurred(centers[is_used])[is_row[is_used]]
+        centers[is_stale] = centers[is_used].mean(axis=0) if is_used.any() else 0.0
 
 
 @inner_kernel

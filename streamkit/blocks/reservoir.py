@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from streamkit.arrays import Floats, Ints
+from streamkit.blocks.blur import blurred
 from streamkit.compiled import inner_kernel, kernel
 from streamkit.contracts.form import Shape
 from streamkit.contracts.parameters import Count, Range
@@ -90,6 +91,9 @@ class Reservoir(State):
     def remap(self, mapping: FeatureMap) -> None:
         """Move the rows to new coordinates."""
         self.slots = np.column_stack([mapping.points(self.slots[:, :-1]), self.slots[:, -1]])
+
+    def forget_rows(self) -> None:
+        self.slots[: len(self), :-1] = blurred(self.rows)
 
     def merge(self, other: "Reservoir") -> None:
         """Become a sample of both streams, each in proportion to the rows that it remembers."""

@@ -71,6 +71,11 @@ class Clustering(State):
         return f"<{type(self).__name__} with the ids {self.ids.tolist()}>"
 
     @property
+    def is_round(self) -> bool:
+        """Whether the spheres are the clusters, and do not merely describe them."""
+        return type(self).assign is Clustering.assign
+
+    @property
     def _reach(self) -> Floats:
         return self.radii
 
@@ -82,8 +87,7 @@ class Clustering(State):
     @functools.cached_property
     def _shortcut(self) -> tuple[int, Floats, list[int]]:
         """The width of a row that may skip `assign`, the spheres, and the ids with -1 last."""
-        is_spheres = type(self).assign is Clustering.assign and len(self) > 0
-        width = self.centers.shape[1] if is_spheres else -1
+        width = self.centers.shape[1] if self.is_round and len(self) else -1
         return width, np.column_stack([self.centers, self._reach]), self._ids_and_noise.tolist()
 
     def checked(self, X: Any) -> Floats:
@@ -106,8 +110,10 @@ class Clustering(State):
         return int(self.assign(row[np.newaxis])[0])
 
     def covers(self, X: Floats) -> Bools:
-        """For each row and cluster, whether the row lies in it. This is MOA's membership."""
+        """For each row and cluster, whether the row lies in it. Spheres may overlap, as in MOA."""
         rows = self.checked(X)
+        if not self.is_round or np.isinf(self.radii).any():
+            return np.asarray(np.equal.outer(self.assign(rows), self.ids))
         covered = np.empty((len(rows), len(self)), dtype=np.bool_)
         _cover(rows, self.centers, self.radii, covered)
         return covered

@@ -9,13 +9,14 @@ import numpy as np
 from river import base
 
 from streamkit.arrays import Floats
-from streamkit.contracts.operations import wrap_operations
-from streamkit.contracts.parameters import Configurable, Count
+from streamkit.contracts.operations import fix_parameters, wrap_operations
+from streamkit.contracts.parameters import Configurable, Count, parameters_of
 from streamkit.contracts.sketch import Answer, Sketch, State
 from streamkit.errors import ParameterError
 from streamkit.rows.batch import next_update
 from streamkit.rows.donors import Donors
 from streamkit.rows.feature_map import FeatureMap
+from streamkit.rows.frames import dense_blocks, is_sparse
 from streamkit.rows.intake import Intake
 from streamkit.rows.values import count_unknown, is_complete, to_weights
 
@@ -36,6 +37,9 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
     depends_on_origin: ClassVar[bool] = False
     """True for an algorithm whose result, by definition, changes when all rows are shifted."""
 
+    keeps_rows: ClassVar[bool] = True
+    """False if nothing of a single input row is left after `forget_rows`."""
+
     class Form:
         n_rows: Count
         n_incomplete: Count
@@ -46,6 +50,8 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         wrap_operations(cls)
+        if "Form" in vars(cls) and parameters_of(cls):
+            fix_parameters(cls)
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         # Here and not in __init__, so that an author's constructor need not call ours.
@@ -62,6 +68,16 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_answer": None}
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        if not include_attributes:
+            return super().clone(new_params, include_attributes)
+        clone = copy.deepcopy(self)
+        for name, value in super().clone(new_params).settings.items():
+            setattr(clone, name, value)
+        return clone
 
     @property
     def features(self) -> tuple[Hashable, ...]:
@@ -89,7 +105,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
     def _empty_answer(self) -> Answer:
         """The answer while nothing is learned."""
 
-    def learn_one(self, x: Mapping[Any, Any], w: float = 1.0, t: object = None) -> None:
+    def learn_one(self, x: Mapping[Any, Any], *, w: float = 1.0, t: object = None) -> None:
         """Learn a row that counts `w` times. Time is counted in rows: river's `t` is unused."""
         batch = self._intake.batch
         values = batch.columns.plain_values(x)
@@ -99,20 +115,27 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
             if not known or w == 0:
                 return
             self._intake.admit(list(known))
-            values = batch.columns.values_of(known)
-        batch.values += batch.columns.pack(*values)
+            batch.values += batch.columns.values_of(x, known).data
+        else:
+            batch.values += batch.columns.pack(*values)
         batch.weights.append(w)
         self._room -= 1
         if not self._room:
             self.flush()
 
-    def learn_many(self, X: Any, w: Any = None) -> None:
+    def learn_many(self, X: Any, *, w: Any = None) -> None:
         """Learn the rows of a matrix or a data frame, with the same result as `learn_one`."""
+        if is_sparse(X):
+            weights = to_weights(1 if w is None else w, X.shape[0])
+            for block in dense_blocks(X):
+                self.learn_many(block, w=weights[: len(block)])
+                weights = weights[len(block) :]
+            return
         intake, start, size = self._intake, 0, self.batch_size
         rows, weights, complete = intake.rows_to_learn(X, w)
         while len(rows) - start >= self._room:
             stop = start + self._room
-            if complete and not intake.batch and self._room == size and intake.has_adopted_all:
+            if complete and not intake.batch and self._room == size and intake.is_settled:
                 # Whole batches with nothing to fill in go straight to the sketch.
                 stop += (len(rows) - stop) // size * size
                 self.update_batches(rows[start:stop], weights[start:stop])
@@ -128,7 +151,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
     def flush(self) -> None:
         """Absorb the rows that wait for their batch to fill."""
         if self._intake.batch:
-            self._absorb(*self._intake.batch.take())
+            self._absorb(*self._intake.take())
         self._room = next_update(self.n_rows, self.batch_size) - self.n_rows
 
     def segments(self, n_rows: int) -> Iterator[slice]:
@@ -163,6 +186,8 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
 
     def answer_rows(self, X: Any, ask: Callable[[Floats], Any], blank: float) -> Any:
         """`ask(to_matrix(X))`, with `blank` for the rows of which the model knows no value."""
+        if is_sparse(X):
+            return np.concatenate([self.answer_rows(part, ask, blank) for part in dense_blocks(X)])
         rows, complete = self._intake.rows_to_answer(X)
         if complete:
             return ask(rows)
@@ -195,20 +220,18 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         """From now on, each named feature arrives as `factor * x + offset`: follow it."""
         self._follow(self._intake.rescale(changes))
 
-    def add_features(self, values: Mapping[Hashable, float]) -> None:
-        """Declare new features that had these values in all earlier rows, as a new level had 0."""
-        names, row = list(values), np.array([list(values.values())], dtype=np.float64)
-        self._intake.admit(names)
-        batch = self._intake.batch
-        rows, weights = batch.take()
-        rows[:, batch.columns.positions(names)] = row
-        batch.extend(rows, weights)
-        if self.n_rows:
-            self._adopt(row, names)
+    def add_features(self, names: Sequence[Hashable]) -> None:
+        """Declare new features that were 0 in all earlier rows, as a new level was."""
+        self._intake.admit_zeros(names)
 
     def drop_features(self, names: Collection[Hashable]) -> None:
         """Forget these features."""
         self._follow(self._intake.drop(names))
+
+    def forget_rows(self) -> None:
+        self.flush()
+        super().forget_rows()
+        self._answer = None
 
     def check_merge(self, other: "Learner[Any]") -> None:
         """Raise `ParameterError` unless `merge(other)` can work."""
@@ -239,8 +262,10 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         elif other.n_rows:
             ours, theirs = self._intake, other._intake
             ours.admit(theirs.array_names, named=not theirs.unnamed)
-            self._adopt(theirs.donors.rows, other.features)
-            other._adopt(ours.donors.rows, self.features)
+            ours.presence.merge(theirs.presence)
+            theirs.presence = ours.presence
+            self._adopt(theirs.donors.rows, other.features, at_once=True)
+            other._adopt(ours.donors.rows, self.features, at_once=True)
             merge_sketches(self, other)
             self.n_rows += other.n_rows
             self.n_incomplete += other.n_incomplete
@@ -266,9 +291,9 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         intake.donors.add(rows)
         self.update(rows, weights)
 
-    def _adopt(self, rows: Floats, names: Sequence[Hashable]) -> None:
+    def _adopt(self, rows: Floats, names: Sequence[Hashable], at_once: bool = False) -> None:
         is_first = not self.features
-        self._follow(self._intake.adopt(rows, names))
+        self._follow(self._intake.adopt(rows, names, at_once or is_first))
         if is_first:
             self.init(len(self.features))
 

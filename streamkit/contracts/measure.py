@@ -68,3 +68,7 @@ class Measure(Configurable, abc.ABC):
     @abc.abstractmethod
     def __call__(self, window: Window, clustering: Clustering) -> float:
         """The score, or NaN where it is undefined."""
+
+    def flaw(self, window: Window) -> str | None:
+        """Why a poor clustering could score well on this window, if it could. Optional."""
+        return None

@@ -4,12 +4,14 @@ The author's code handles only the sketch. These wrappers keep the rest of the l
 whether an operation is called by the base class or directly by a user.
 """
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from streamkit.contracts.parameters import Parameter, parameters_of
 from streamkit.errors import ParameterError
 
 Operation = Callable[..., Any]
@@ -57,3 +59,33 @@ def wrap_operations(cls: type) -> None:
         inherited = name not in vars(cls) and hasattr(operation, "__wrapped__")
         if not inherited and not operation.__qualname__.startswith("Sketch."):
             setattr(cls, name, _wrapped(operation, bookkeeping, name))
+
+
+class _Fixed:
+    """A parameter that is checked whenever it is set, and fixed once state is built on it."""
+
+    def __init__(self, owner: Any, parameter: Parameter) -> None:
+        self._owner, self._parameter, self._name = owner, parameter, parameter.name
+
+    def __get__(self, learner: Any, _: type) -> Any:
+        default = self._parameter.default
+        return default if learner is None else vars(learner).get(self._name, default)
+
+    def __set__(self, learner: Any, value: Any) -> None:
+        held, name, label = vars(learner), self._name, type(learner).__name__
+        if name in held and (value := self._parameter.check(value, label)) != held[name]:
+            if learner.features and name not in learner._mutable_attributes:
+                raise ParameterError(
+                    f"{label}: {name} cannot change once the model has learned; "
+                    f"start a new one with clone({{{name!r}: {value!r}}})"
+                )
+            vars(trial := copy.copy(learner))[name] = value
+            getattr(self._owner, "__post_init__", id)(trial)
+            learner._answer = None
+        held[name] = value
+
+
+def fix_parameters(cls: type) -> None:
+    """For a class with a form: its kernels trust that arrays and parameters agree."""
+    for name, parameter in parameters_of(cls).items():
+        setattr(cls, name, _Fixed(cls, parameter))

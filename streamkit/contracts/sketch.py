@@ -19,6 +19,22 @@ class State:
     state_version: ClassVar[int] = 1
     """Saved with each object. A class method `upgrade_state` may convert older states."""
 
+    def forget_rows(self) -> None:
+        """Replace the input rows that it holds by made-up ones. By default, its parts do so."""
+        _forget_rows_in(vars(self), {id(self)})
+
+
+def _forget_rows_in(parts: object, seen: set[int]) -> None:
+    parts = list(parts.values()) if isinstance(parts, dict) else parts
+    for part in parts if isinstance(parts, list | tuple) else ():
+        if id(part) not in seen:
+            seen.add(id(part))
+            forget = getattr(type(part), "forget_rows", State.forget_rows)
+            if forget is not State.forget_rows:
+                forget(part)
+            else:
+                _forget_rows_in(vars(part) if isinstance(part, State) else part, seen)
+
 
 class Sketch(State, abc.ABC, Generic[Answer]):
     """A summary of a stream in bounded memory."""

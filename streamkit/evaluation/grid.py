@@ -66,8 +66,8 @@ class Grid:
         )
         self.streams = stream_recipes(streams, file_options)
         self.learners = [LearnerRecipe(*item) for item in named("learner", learners).items()]
-        if self.n_runs == 1 and not isinstance(self.learners[0].given, str):
-            self.learners = [dataclasses.replace(self.learners[0], in_place=True)]
+        if self.n_runs == 1:
+            self.learners = [dataclasses.replace(self.learners[0], only=True)]
         self.short_names = {
             kind: {x.name: x.given for x in some if isinstance(x.given, str) and x.given != x.name}
             for kind, some in (("learners", self.learners), ("streams", self.streams))
@@ -106,7 +106,7 @@ class Grid:
             repeats = stream.repeats
             for seeds in [[seed] for seed in self.seeds] if repeats else [list(self.seeds)]:
                 entries = list(itertools.product(self.learners, seeds))
-                travels = n_tasks and repeats and not self.learners[0].in_place
+                travels = n_tasks and repeats
                 (anywhere if travels else here).append(Pass(stream, entries, self.settings))
         if len(anywhere) < n_tasks:
             anywhere = [single for each in anywhere for single in each.singly()]
@@ -182,8 +182,8 @@ def evaluate(
     ----------
     learner
         Text such as `"atpc:horizon=500"`, a learner, or a river model or pipeline; or a list of
-        them, or a dict from names to them. For a single run, the object itself is trained.
-        Otherwise each run gets a fresh clone.
+        them, or a dict from names to them. An object is left as it is. A single run trains a copy,
+        which is `Result.model`, and otherwise each run gets a fresh clone.
     stream
         Text such as `"rbf:dims=5"`, a path, a stream, a data frame, a matrix, a river dataset or
         any iterable of `(x, y)`; or a list or dict of them.

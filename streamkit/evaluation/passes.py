@@ -114,6 +114,7 @@ class Pass:
             with _blaming(run):
                 adapter = adapt(learner.build(seed))
                 run.window = protocol.window
+                run.model = adapter.model if learner.only else None
                 run.learner_parameters = plain(settings_of(adapter.model))
                 run.stream_parameters = plain(_settings_of_stream(stream))
                 if isinstance(adapter, DetectorAdapter):

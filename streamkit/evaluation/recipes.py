@@ -28,16 +28,16 @@ from streamkit.files.sources import is_live
 
 @dataclasses.dataclass(frozen=True)
 class LearnerRecipe:
-    """Text or an object. With `in_place`, the object itself is trained, and not a clone."""
+    """Text or an object. The `only` run of a grid trains a copy, and any other a fresh clone."""
 
     name: str
     given: Any
-    in_place: bool = False
+    only: bool = False
 
     def build(self, seed: int) -> Any:
         if isinstance(self.given, str):
             return registry.make_learner(self.given, **_seed_for_text("learner", self.given, seed))
-        return self.given if self.in_place else _seeded_clone(self.given, seed)
+        return copy.deepcopy(self.given) if self.only else _seeded_clone(self.given, seed)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -60,10 +60,6 @@ def _draw_micro_clusters(axes: "Axes", micro: Clustering, xy: np.ndarray) -> Non
     axes.scatter(x, y, areas, facecolors="none", edgecolors="#333333", linewidths=0.5, zorder=3)
 
 
-def _is_round(clustering: Clustering) -> bool:
-    return type(clustering).covers is Clustering.covers
-
-
 def _draw_shapes(axes: "Axes", micro: Clustering, xy: np.ndarray, colors: dict[int, str]) -> None:
     """Each micro-cluster as a pale disc in its cluster's colour, so that they show its shape."""
     from matplotlib.colors import to_rgb
@@ -80,7 +76,7 @@ def _draw_clusters(
     from matplotlib.patches import Circle
 
     # A circle would misstate a cluster that has another shape.
-    radii = clustering.radii if _is_round(clustering) else np.zeros(len(clustering))
+    radii = clustering.radii if clustering.is_round else np.zeros(len(clustering))
     for cluster, (x, y), radius in zip(clustering.ids.tolist(), xy, radii, strict=True):
         color = colors[cluster]
         if 0 < radius < np.inf and is_line:
@@ -105,7 +101,7 @@ def _draw(
     clustering = snapshot.clustering
     _draw_rows(axes, snapshot, plane, colors)
     centers, micro = places(clustering), clustering.micro
-    if micro and _is_round(clustering):
+    if micro and clustering.is_round:
         _draw_micro_clusters(axes, micro, places(micro))
     elif micro:
         _draw_shapes(axes, micro, parts := places(micro), colors)
@@ -135,7 +131,7 @@ def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple["Figure", "Axes
     key["unassigned"] = ("x", GREY, GREY, 4)
     key["centre"] = ("+", "black", "black", 7)
     if any(each.clustering.micro for each in snapshots):
-        looks = ("#333333", "none") if _is_round(snapshots[-1].clustering) else ("none", "#cce3f0")
+        looks = ("#333333", "none") if snapshots[-1].clustering.is_round else ("none", "#cce3f0")
         key["micro-cluster"] = ("o", *looks, 7)
     handles = [
         Line2D([], [], ls="", marker=marker, mec=edge, mfc=face, ms=size, mew=0.6)

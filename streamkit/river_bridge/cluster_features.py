@@ -57,11 +57,11 @@ class ClusterFeatures(base.Transformer):
             self._layout = _Layout(answer)
         return self._layout
 
-    def learn_one(self, x: Mapping[Any, Any], w: float = 1.0) -> None:
-        self.clusterer.learn_one(x, w)
+    def learn_one(self, x: Mapping[Any, Any], *, w: float = 1.0) -> None:
+        self.clusterer.learn_one(x, w=w)
 
-    def learn_many(self, X: Any, w: Any = None) -> None:
-        self.clusterer.learn_many(X, w)
+    def learn_many(self, X: Any, *, w: Any = None) -> None:
+        self.clusterer.learn_many(X, w=w)
 
     def transform_one(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
         """The row's features. A row with no value that the model knows has no distances."""

@@ -1,6 +1,6 @@
 """Feature names, and the column that each has in a matrix."""
 
-import itertools
+import functools
 import math
 import operator
 import re
@@ -14,6 +14,7 @@ import numpy as np
 from streamkit.arrays import Floats, Ints
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
+from streamkit.rows.presence import ABSENT
 from streamkit.rows.values import LARGEST_VALUE
 
 MAX_FEATURES = 20_000
@@ -25,6 +26,7 @@ def check_width(n_features: int) -> None:
         raise InputError(f"{n_features:,} features is more than the limit of {MAX_FEATURES:,}")
 
 
+@functools.lru_cache(maxsize=MAX_FEATURES, typed=True)
 def _natural_order(name: Hashable) -> tuple[list[str | int], str]:
     """Puts x2 before x10, so that numbered features keep their order."""
     parts: list[Any] = _NUMBER.split(str(name))
@@ -79,20 +81,23 @@ class Columns(State):
                 pass
         return None
 
-    def values_of(self, known: Mapping[Hashable, float]) -> tuple[float, ...]:
-        """The row's value for each name, or NaN."""
-        return tuple(map(known.get, self.names, itertools.repeat(math.nan)))
+    def values_of(self, x: Mapping[Hashable, Any], known: Mapping[Hashable, float]) -> Floats:
+        """For each name the row's `known` value, or else NaN if it has the key, or `ABSENT`."""
+        values = np.full(self.width, ABSENT)
+        for name in self.index.keys() & x.keys():
+            values[self.index[name]] = known.get(name, math.nan)
+        return values
 
     def positions(self, names: Sequence[Hashable]) -> Ints:
         """The column of each name, or -1."""
         return np.array([self.index.get(name, -1) for name in names], dtype=np.int64)
 
-    def arrange(self, matrix: Floats, names: Sequence[Hashable]) -> Floats:
-        """A matrix with the given column names, in this order. Absent columns are NaN."""
+    def arrange(self, matrix: Floats, names: Sequence[Hashable], lacking: float = ABSENT) -> Floats:
+        """A matrix with the given column names, in this order."""
         if tuple(names) == self.names:
             return matrix
         given = {name: column for column, name in enumerate(names)}
         source = np.array([given.get(name, -1) for name in self.names], dtype=np.int64)
         arranged = matrix.take(source, axis=1) if given else np.empty((len(matrix), self.width))
-        arranged[:, source < 0] = np.nan
+        arranged[:, source < 0] = lacking
         return arranged

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from streamkit.arrays import Floats
+from streamkit.blocks.blur import blurred
 from streamkit.compiled import inner_kernel, kernel
 from streamkit.contracts.form import Shape
 from streamkit.contracts.parameters import Count, Range
@@ -118,6 +119,9 @@ class Donors(State):
 
     def transform(self, change: Callable[[Floats], Floats]) -> None:
         self.latest, self.spaced, self._filler = change(self.latest), change(self.spaced), None
+
+    def forget_rows(self) -> None:
+        self.transform(blurred)
 
     def merge(self, other: "Donors") -> None:
         self._filler = None

@@ -1,15 +1,35 @@
 """Arrays, chunks and data frames of any kind in; answers of the same kind out."""
 
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from streamkit.errors import InputError
 from streamkit.rows.chunk import Chunk
+from streamkit.rows.columns import check_width
+from streamkit.rows.values import LARGEST_VALUE, to_float
 
 _NOT_FRAMES = (np.ndarray, Chunk, list, tuple)
+_DENSE_CELLS = 4_000_000
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether it is a sparse matrix of SciPy, which is slow to import."""
+    return type(X).__module__.startswith("scipy.sparse")
+
+
+def dense_blocks(X: Any) -> Iterator[np.ndarray[Any, Any]]:
+    """A sparse matrix's rows, a few at a time. All are checked before the first is given."""
+    if X.ndim != 2:
+        raise InputError(f"X must have the shape (rows, features); got {X.shape}")
+    check_width(X.shape[1])
+    cells = X.tocoo()
+    for place in np.flatnonzero(np.abs(cells.data) > LARGEST_VALUE)[:1]:
+        to_float(cells.data[place], int(cells.col[place]))
+    rows, step = X.tocsr(), _DENSE_CELLS // max(X.shape[1], 1)
+    return (rows[start : start + step].toarray() for start in range(0, X.shape[0] or 1, step))
 
 
 @functools.cache
@@ -73,6 +93,8 @@ def unpack(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable] | None]:
     """The cells of X as a two-dimensional array, and its column names if it has any."""
     if isinstance(X, Chunk):
         return X.points, X.features
+    if is_sparse(X):
+        return np.concatenate([*dense_blocks(X)]), None
     if not isinstance(X, _NOT_FRAMES):
         return _unpack_frame(X)
     cells = np.asarray(X, dtype=None if isinstance(X, np.ndarray) else object)
@@ -85,7 +107,7 @@ def unpack(X: Any) -> tuple[np.ndarray[Any, Any], Sequence[Hashable] | None]:
 
 def series_like(X: Any, values: np.ndarray[Any, Any], name: str) -> Any:
     """One value for each row of X: a series if X is a frame, else the array itself."""
-    if isinstance(X, _NOT_FRAMES):
+    if isinstance(X, _NOT_FRAMES) or is_sparse(X):
         return values
     if library := _library_with_index(X):
         return library.Series(values, index=X.index, name=name, copy=False)
@@ -94,7 +116,7 @@ def series_like(X: Any, values: np.ndarray[Any, Any], name: str) -> Any:
 
 def table_like(X: Any, values: np.ndarray[Any, Any], names: Sequence[Hashable]) -> Any:
     """Several values for each row of X: a frame if X is one, else the matrix itself."""
-    if isinstance(X, _NOT_FRAMES):
+    if isinstance(X, _NOT_FRAMES) or is_sparse(X):
         return values
     if library := _library_with_index(X):
         return library.DataFrame(values, index=X.index, columns=list(names))

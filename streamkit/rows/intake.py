@@ -5,16 +5,18 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from streamkit.arrays import Floats
+from streamkit.arrays import Floats, Ints
 from streamkit.contracts.form import Sizes
 from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.rows import frames
 from streamkit.rows.batch import Batch
+from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import Columns, check_width
 from streamkit.rows.donors import Donors, Filler
 from streamkit.rows.feature_map import FeatureMap
-from streamkit.rows.values import count_unknown, is_complete, known_values, to_matrix, to_weights
+from streamkit.rows.presence import ABSENT, Presence
+from streamkit.rows.values import is_complete, known_values, to_matrix, to_weights
 
 
 class Intake(State):
@@ -29,7 +31,11 @@ class Intake(State):
         The admitted names in the order in which they came. A bare array is read in this order.
     unnamed
         Whether only bare arrays have been learned.
+    zero_so_far
+        Admitted names that are known to have been 0 in all rows. They wait for another value.
     """
+
+    state_version = 2
 
     class Form:
         batch: Batch
@@ -37,6 +43,8 @@ class Intake(State):
         array_names: tuple[Hashable, ...]
         unnamed: bool
         donors: Donors
+        presence: Presence
+        zero_so_far: dict[Hashable, None]
 
         @staticmethod
         def its_names_agree(intake: "Intake") -> bool:
@@ -51,10 +59,17 @@ class Intake(State):
         self.array_names: tuple[Hashable, ...] = ()
         self.unnamed = False
         self.donors = Donors(0)
+        self.presence = Presence()
+        self.zero_so_far: dict[Hashable, None] = {}
 
     @property
     def has_adopted_all(self) -> bool:
         return self.batch.columns.width == self.columns.width
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether complete rows teach it nothing about the features."""
+        return self.has_adopted_all and not self.presence.counts
 
     def admit(self, names: Sequence[Hashable], named: bool = True) -> None:
         if tuple(names) != self.array_names:
@@ -64,26 +79,48 @@ class Intake(State):
                 self.array_names += tuple(new)
             self.unnamed = not named and (self.unnamed or not known)
 
-    def adopt(self, rows: Floats, names: Sequence[Hashable]) -> FeatureMap | None:
+    def admit_zeros(self, names: Sequence[Hashable]) -> None:
+        """Admit features that were 0 in all earlier rows."""
+        self.admit(names)
+        self.zero_so_far |= dict.fromkeys(name for name in names if name not in self.columns.index)
+        self.batch.rows[:, self.batch.columns.positions(names)] = 0.0
+
+    def take(self) -> tuple[Floats, Floats]:
+        """Empty the batch, and return its rows and weights. Absent keys have become 0 or NaN."""
+        (rows, weights), names = self.batch.take(), self.batch.columns.names
+        if not self.is_settled:
+            self.presence.count(rows, names, self.columns.index.keys() | self.zero_so_far.keys())
+        return rows if is_complete(rows) else self.presence.resolved(rows, names), weights
+
+    def adopt(
+        self, rows: Floats, names: Sequence[Hashable], at_once: bool = False
+    ) -> FeatureMap | None:
         """Adopt the features that have a value in these rows, and say how the sketch must move."""
-        present = np.flatnonzero(~np.isnan(rows).all(axis=0)).tolist()
-        known = {*self.columns.names, *(names[column] for column in present)}
-        if len(known) == self.columns.width:
+        is_news = ~np.isnan(rows)
+        if self.zero_so_far and not at_once:
+            is_news &= (rows != 0) | [name not in self.zero_so_far for name in names]
+        new = {names[column] for column in np.flatnonzero(is_news.any(axis=0)).tolist()}
+        if not (new := new - self.columns.index.keys()):
             return None
-        columns = Columns(known)
+        columns, zeros = Columns([*self.columns.names, *new]), self.zero_so_far
+        self.zero_so_far = {name: None for name in zeros if name not in new}
         if not self.columns.width:  # There is no sketch to move yet.
             self.columns = columns
             return None
-        return self._move_to(columns, columns.arrange(rows, names))
+        sample = columns.arrange(rows, names, np.nan)
+        were_zero = [name for name in new if name in zeros or name in self.presence.sparse]
+        return self._move_to(columns, sample, columns.positions(were_zero))
 
     def drop(self, names: Collection[Hashable]) -> FeatureMap | None:
         """Forget these features, and say how the sketch must move."""
         self.batch.rearrange(Columns(set(self.batch.columns.names) - set(names)))
         self.array_names = tuple(name for name in self.array_names if name not in names)
+        self.zero_so_far = {name: None for name in self.zero_so_far if name not in names}
+        self.presence.forget(names)
         if set(names).isdisjoint(self.columns.names):
             return None
         columns = Columns(set(self.columns.names) - set(names))
-        return self._move_to(columns, columns.arrange(self.donors.rows, self.columns.names))
+        return self._move_to(columns, np.empty((0, columns.width)), columns.positions([]))
 
     def rescale(self, changes: Mapping[Hashable, tuple[float, float]]) -> FeatureMap:
         """Apply a factor and an offset to each named feature, and say how the sketch must move."""
@@ -98,16 +135,23 @@ class Intake(State):
         self.donors.transform((change := mapping(self.columns)).points)
         return change
 
-    def _move_to(self, after: Columns, sample: Floats) -> FeatureMap:
+    def _move_to(self, after: Columns, sample: Floats, were_zero: Ints) -> FeatureMap:
         """`sample` shows what the new features look like."""
-        before, self.columns, filler = self.columns, after, Filler(sample)
-        self.donors.transform(lambda rows: filler.filled(after.arrange(rows, before.names)))
-        source = before.positions(after.names)
-        new = source < 0
+        before, self.columns = self.columns, after
+        source, is_guessed = before.positions(after.names), np.zeros(after.width, np.bool_)
+        is_guessed[source < 0], is_guessed[were_zero] = True, False
         offset, variance = np.zeros(after.width), np.zeros(after.width)
-        offset[new] = np.nanmedian(sample[:, new], axis=0)
-        variance[new] = np.nanvar(sample[:, new], axis=0)
-        return FeatureMap(np.maximum(source, 0), np.where(new, 0.0, 1.0), offset, variance)
+        if is_guessed.any():
+            offset[is_guessed] = np.nanmedian(sample[:, is_guessed], axis=0)
+            variance[is_guessed] = np.nanvar(sample[:, is_guessed], axis=0)
+
+        def moved(donors: Floats) -> Floats:
+            rows = after.arrange(donors, before.names, 0.0)
+            rows[:, is_guessed] = np.nan
+            return Filler(sample).filled(rows) if is_guessed.any() else rows
+
+        self.donors.transform(moved)
+        return FeatureMap(np.maximum(source, 0), np.where(source < 0, 0.0, 1.0), offset, variance)
 
     def known_values(self, x: Mapping[Hashable, Any]) -> dict[Hashable, float]:
         """The checked values of one row, without the unknown ones."""
@@ -122,7 +166,7 @@ class Intake(State):
         rows, complete, names, named = self._read(X)
         weights = np.ones(len(rows)) if w is None else to_weights(w, len(rows))
         if not (complete and names and (w is None or weights.all())):
-            useful = (weights > 0) & (count_unknown(rows) < len(names))
+            useful = (weights > 0) & np.isfinite(rows).any(axis=1)
             if not useful.all():
                 rows, weights = rows[useful], weights[useful]
         if len(rows):
@@ -136,10 +180,11 @@ class Intake(State):
         rows = self.columns.arrange(given, names)
         if (complete and rows is given) or is_complete(rows):
             return rows, True
-        blank = count_unknown(rows) == self.columns.width
+        blank = ~np.isfinite(rows).any(axis=1)
+        rows = self.presence.resolved(rows, self.columns.names)
         if self.donors.n_seen:
             rows = self.donors.filled(rows)
-            rows[blank] = np.nan
+        rows[blank] = np.nan
         return rows, False
 
     def row_to_answer(self, x: Mapping[Hashable, Any]) -> Floats | None:
@@ -147,7 +192,7 @@ class Intake(State):
         known = self.known_values(x)
         if known.keys().isdisjoint(self.columns.names):
             return None
-        row = np.array([self.columns.values_of(known)], dtype=np.float64)
+        row = self.presence.resolved(self.columns.values_of(x, known)[None], self.columns.names)
         return (self.donors.filled(row) if self.donors.n_seen else row).ravel()
 
     def _read(self, X: Any) -> tuple[Floats, bool, Sequence[Hashable], bool]:
@@ -158,7 +203,10 @@ class Intake(State):
         if len(names) != width:
             raise InputError(f"X has {width} columns, and the model has {len(names)} features")
         self._check_names(names)
-        return *to_matrix(cells, names), names, given is not None
+        rows, complete = to_matrix(cells, names)
+        if isinstance(X, Chunk) and X.absent is not None:
+            rows = np.where(X.absent, ABSENT, rows)
+        return rows, complete, names, given is not None
 
     def _check_names(self, names: Collection[Hashable]) -> None:
         if self.unnamed and names and self.batch.columns.index.keys().isdisjoint(names):

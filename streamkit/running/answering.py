@@ -120,7 +120,7 @@ class Answers:
             if flagged.any():
                 alerts = Chunk(rows.points[flagged], None, rows.features)
                 shares = learner.answer_rows(alerts, learner.answer.contributions, 0.0)
-                shares = self._model.encoder.layout.columns.arrange(shares, learner.features)
+                shares = self._model.encoder.layout.columns.arrange(shares, learner.features, 0.0)
                 self._shares.setdefault(index, []).append(shares)
         else:
             answers[place] = learner.predict_many(rows)

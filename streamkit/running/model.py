@@ -209,7 +209,7 @@ class Model(State):
             if changes:
                 learner.rescale(changes)
             if levels:
-                learner.add_features(dict.fromkeys(levels, 0.0))
+                learner.add_features(levels)
             if dropped:
                 learner.drop_features(dropped)
 

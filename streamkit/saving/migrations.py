@@ -129,8 +129,15 @@ def _atpc_1(old: Record) -> Record:
     return Record(old.cls, fields, 2)
 
 
+def _intake_1(old: Record) -> Record:
+    """An absent key was always unknown, so all its features are dense."""
+    presence = Record.new("streamkit.rows.presence.Presence", {"counts": {}, "sparse": {}}, 1)
+    return Record(old.cls, old.fields | {"presence": presence, "zero_so_far": {}}, 2)
+
+
 MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
-    ("streamkit-ml:atpc", 1): _atpc_1
+    ("streamkit-ml:atpc", 1): _atpc_1,
+    ("streamkit.Intake", 1): _intake_1,
 }
 """By the name and the version of the record that each takes."""
 

@@ -13,9 +13,15 @@ from streamkit.registry import local_files, make_learner
 from streamkit.registry.crashes import in_one_line
 from streamkit.testing.trial import Trial
 
+NOT_JUDGED = "not judged"
+
 
 class BrokenPromise(AssertionError):
     """A learner failed a check."""
+
+
+class NotJudged(Exception):
+    """A check cannot tell, since it compares with a result that is no better than chance."""
 
 
 def require(condition: Any, otherwise: str) -> None:
@@ -46,6 +52,8 @@ class Check:
             )
         try:
             return self._attempt(Trial(pattern))
+        except NotJudged as reason:
+            return f"{NOT_JUDGED}: {reason}"
         except Exception as error:
             text = learner if isinstance(learner, str) else _text_form(pattern)
             raise BrokenPromise(

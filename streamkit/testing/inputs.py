@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from streamkit.contracts.parameters import Parameter, parameters_of
-from streamkit.testing.check import BrokenPromise, Check, require
+from streamkit.testing.check import BrokenPromise, Check, NotJudged, require
 from streamkit.testing.sameness import require_same
 from streamkit.testing.trial import TOLERANCE, Trial
 
 
 def require_as_good(trial: Trial, quality: float, usual: float, circumstance: str) -> None:
+    if usual < trial.chance + 2 * TOLERANCE:
+        raise NotJudged(f"{trial.measure} is only {usual:.2f} to begin with")
     require(
         quality >= usual - TOLERANCE,
         f"{trial.measure} falls from {usual:.2f} to {quality:.2f} {circumstance}",

@@ -34,7 +34,7 @@ def check_chunking(trial: Trial) -> None:
         chunked = trial.new()
         for start in range(0, len(rows), size):
             chunk = trial.named(rows[start : start + size])
-            chunked.learn_many(chunk, weights[start : start + size].copy())
+            chunked.learn_many(chunk, w=weights[start : start + size].copy())
             unchanged = np.array_equal(chunk.points, rows[start : start + size])
             require(unchanged, "learn_many changed the caller's array")
             chunk.points[:] = 0.0  # A caller may reuse its buffer.

@@ -33,6 +33,7 @@ class Trial:
             self.settings["seed"] = 1
         self.is_clusterer = isinstance(pattern, Clusterer)
         self.measure = "ARI" if self.is_clusterer else "ROC AUC"
+        self.chance = 0.0 if self.is_clusterer else 0.5
         wanted = self.settings.get("n_clusters")
         self.expects_count = isinstance(wanted, int)
         self.n_blobs = max(wanted, 1) if isinstance(wanted, int) else 3

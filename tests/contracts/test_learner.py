@@ -36,9 +36,9 @@ def test_chunks_and_dicts_give_the_same_batches_with_gaps_late_features_and_weig
     rows[:25, 1] = np.nan
     by_row, by_chunk = Recorder(), Recorder()
     for row, weight in zip(rows, weights, strict=True):
-        by_row.learn_one({name: x for name, x in zip("cab", row, strict=True) if x == x}, weight)
+        by_row.learn_one({name: x for name, x in zip("cab", row, strict=True) if x == x}, w=weight)
     for part in np.split(np.arange(60), sorted(cuts)):
-        by_chunk.learn_many(pd.DataFrame(rows[part], columns=list("cab")), weights[part])
+        by_chunk.learn_many(pd.DataFrame(rows[part], columns=list("cab")), w=weights[part])
     assert by_row.features == by_chunk.features == ("a", "b", "c")
     np.testing.assert_array_equal(by_row.rows, by_chunk.rows)
     np.testing.assert_array_equal(by_row.weights, by_chunk.weights)
@@ -123,7 +123,7 @@ def test_huge_values_that_cancel_are_still_refused():
 @pytest.mark.parametrize("w", [-1, np.nan, np.inf, "2", [1, 2, 3]])
 def test_bad_weights_are_refused(w):
     with pytest.raises(streamkit.InputError, match="w must"):
-        Recorder().learn_many(np.ones((2, 2)), w)
+        Recorder().learn_many(np.ones((2, 2)), w=w)
 
 
 def test_other_kinds_of_number_are_taken():

@@ -75,7 +75,7 @@ class Backwards(Center):
 
 class FlushesEachCall(Center):
     def learn_many(self, X, w=None):
-        super().learn_many(X, w)
+        super().learn_many(X, w=w)
         if w is not None:
             self.flush()
 
@@ -142,12 +142,12 @@ class NeverForgets(Leaders):
 class DropsInfinity(Center):
     def learn_one(self, x, w=1.0):
         if np.inf not in x.values():
-            super().learn_one(x, w)
+            super().learn_one(x, w=w)
 
 
 class FillsInZero(Center):
     def learn_one(self, x, w=1.0):
-        super().learn_one({name: 0.0 if x[name] is None else x[name] for name in x}, w)
+        super().learn_one({name: 0.0 if x[name] is None else x[name] for name in x}, w=w)
 
 
 class Hoards(Center):

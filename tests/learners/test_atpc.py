@@ -237,7 +237,7 @@ def test_there_are_no_more_clusters_than_different_rows():
 
 def test_the_least_weights_leave_a_model_that_can_be_saved(tmp_path):
     model = ATPC(batch_size=1)
-    model.learn_many(np.ones((20, 2)), np.full(20, 1e-310))
+    model.learn_many(np.ones((20, 2)), w=np.full(20, 1e-310))
     streamkit.save(model, tmp_path / "model.sk")
     assert streamkit.load(tmp_path / "model.sk").centers == model.centers
 

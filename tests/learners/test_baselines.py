@@ -22,7 +22,7 @@ def blobs(n_rows, k=3, dims=2, seed=0):
 
 def learned(kind, X, k=3, w=None, **settings):
     model = kind(**settings) if kind is DenStream else kind(k, **settings)
-    model.learn_many(X, w)
+    model.learn_many(X, w=w)
     model.flush()
     return model
 

@@ -27,7 +27,7 @@ def blobs(rng, n_rows):
 
 def learned(X, w=None, **settings):
     model = JLSMKC(**settings)
-    model.learn_many(X, w)
+    model.learn_many(X, w=w)
     model.flush()
     return model
 

@@ -23,12 +23,12 @@ def test_a_batch_moves_each_centre_to_the_mean_of_its_past_and_its_rows():
     rows = rng.normal(size=(4_000, 3)) + 6 * rng.integers(2, size=(4_000, 1))
     weights = rng.uniform(0.5, 2, 4_000)
     model = KMeans(2)
-    model.learn_many(rows[:3_000], weights[:3_000])
+    model.learn_many(rows[:3_000], w=weights[:3_000])
     before, rows, weights = model.answer, rows[3_000:], weights[3_000:]
     shares = weights * (before.assign(rows) == before.ids[:, np.newaxis])
     past = before.weights * math.exp(-1_000 / 2_500)
     total = past + shares.sum(axis=1)
-    model.learn_many(rows, weights)
+    model.learn_many(rows, w=weights)
     np.testing.assert_allclose(model.answer.weights, total)
     np.testing.assert_allclose(
         model.answer.centers, (past[:, None] * before.centers + shares @ rows) / total[:, None]

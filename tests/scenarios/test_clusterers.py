@@ -89,7 +89,7 @@ def test_a_weight_of_three_counts_as_three_copies(name):
     rows, _ = three_blobs(2_000)
     counts = np.where(rows[:, 1] > rows[:, 0], 3, 1)
     weighted = make(name, n_clusters=3, horizon=None)
-    weighted.learn_many(rows, counts)
+    weighted.learn_many(rows, w=counts)
     weighted.flush()
     copied = taught(name, rows.repeat(counts, axis=0), n_clusters=3, horizon=None)
     ours, theirs = (

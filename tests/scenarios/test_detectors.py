@@ -58,7 +58,7 @@ def test_a_weight_of_three_counts_as_three_copies(name):
     rows = blob(2_000)
     counts = np.where(rows[:, 0] > 5, 3, 1)
     weighted = make(name, horizon=None, robust=False)
-    weighted.learn_many(rows, counts)
+    weighted.learn_many(rows, w=counts)
     weighted.flush()
     copied = taught(name, rows.repeat(counts, axis=0), horizon=None, robust=False)
     np.testing.assert_allclose(weighted.score_many(rows), copied.score_many(rows), rtol=1e-3)

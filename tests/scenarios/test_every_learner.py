@@ -41,7 +41,7 @@ def quality(learner, factor=1.0):
 def test_a_weight_of_zero_changes_nothing_and_a_negative_one_is_refused(name):
     rows, _ = blobs_around_origin(1_500)
     padded = make(name)
-    padded.learn_many(np.stack([rows, rows + 50], axis=1).reshape(-1, 3), [1, 0] * len(rows))
+    padded.learn_many(np.stack([rows, rows + 50], axis=1).reshape(-1, 3), w=[1, 0] * len(rows))
     padded.learn_one({0: 7, 1: 7, 2: 7}, w=0)
     with pytest.raises(ValueError, match="w must be"):
         padded.learn_one({0: 7, 1: 7, 2: 7}, w=-1)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streamkit import NOISE, Bools, Clustering, Measure, Window
-from streamkit_evaluators.cmm.penalties import Penalties, penalties
+from streamkit_evaluators.cmm.penalties import Penalties, count_groups, penalties
 from streamkit_evaluators.membership import Membership
 
 
@@ -17,6 +17,12 @@ def _score(window: Window, costs: Penalties, charged: Bools, among: Bools) -> fl
     most = window.weights[among] @ costs.connectivity[among]
     lost = window.weights[charged] @ costs.penalty[charged]
     return max(float(1 - lost / most), 0.0) if most else math.nan
+
+
+def _flaw(window: Window, stale: bool) -> str | None:
+    n_classes, n_groups = count_groups(window, stale)
+    is_flawed = 0 < 2 * n_groups <= n_classes
+    return "most classes overlap so much that CMM merges them" if is_flawed else None
 
 
 class CMM(Measure):
@@ -29,8 +35,14 @@ class CMM(Measure):
     needs_labels = True
 
     def __call__(self, window: Window, clustering: Clustering) -> float:
+        n_classes, n_groups = count_groups(window, stale=False)
+        if n_classes > n_groups == 1:  # No row could be misplaced.
+            return math.nan
         costs = penalties(window, clustering, Membership.assigned(window, clustering), stale=False)
         return _score(window, costs, *self._rows(window.truth == NOISE, costs.clustered))
+
+    def flaw(self, window: Window) -> str | None:
+        return _flaw(window, stale=False)
 
     def _rows(self, noise: Bools, clustered: Bools) -> tuple[Bools, Bools]:
         """The rows whose penalties count, and those that they are a share of."""
@@ -69,3 +81,6 @@ class MoaCMM(Measure):
         every = np.ones(len(window), dtype=np.bool_)
         score = _score(window, costs, every, every)
         return 1.0 if math.isnan(score) else score
+
+    def flaw(self, window: Window) -> str | None:
+        return _flaw(window, stale=True)

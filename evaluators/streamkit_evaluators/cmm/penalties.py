@@ -38,6 +38,14 @@ def _analyse(window: Window, stale: bool) -> tuple[Groups, Bools]:
     return analyses[stale]
 
 
+def count_groups(window: Window, stale: bool) -> tuple[int, int]:
+    """How many classes the window has, and how many are left after merging."""
+    if (window.truth == NOISE).all():
+        return 0, 0
+    groups = _analyse(window, stale)[0].of_class.tolist()
+    return len(groups), len(set(groups))
+
+
 def _map_clusters(membership: Membership, groups: Groups, intruders: Bools) -> Ints:
     """For each cluster, the group whose own balls best explain the mix of rows in it."""
     count = len(groups.of_class)

@@ -65,6 +65,8 @@ class ATPC(Clusterer):
 
     state_version = 2
 
+    keeps_rows = False
+
     class Form:
         _phases: Tracker | PaperRule
 

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from streamkit import Bools, Count, FeatureMap, Floats, Ints, Range, Shape, State
+from streamkit.blocks.blur import blurred
 from streamkit.blocks.reservoir import Reservoir
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.cover import Cover
@@ -25,6 +26,9 @@ class Rows(NamedTuple):
 
     def joined(self, other: "Rows") -> "Rows":
         return Rows._make(map(np.concatenate, zip(self, other, strict=True)))
+
+    def forget_rows(self) -> None:
+        self.points[:] = blurred(self.points)
 
 
 class Memory(State):

@@ -78,6 +78,8 @@ class DenStream(Clusterer):
     max_micro_clusters: Annotated[int, Range(1, 20_000), "The most micro-clusters kept."] = 2000
     batch_size: BatchSize = 500
 
+    keeps_rows = False
+
     class Form:
         summary: DensitySummary
         identities: Identities

@@ -71,6 +71,8 @@ class Gaussian(Detector):
     ] = 0.001
     batch_size: BatchSize = 100
 
+    keeps_rows = False
+
     class Form:
         moments: Moments
         steps: Annotated[Floats, Shape(4, "features")]
@@ -89,7 +91,7 @@ class Gaussian(Detector):
     ) -> Self:
         """The batch method: the plain mean and variance of all rows, however few."""
         model = cls(covariance, horizon=None, robust=False)
-        model.learn_many(X, w)
+        model.learn_many(X, w=w)
         model.flush()
         if not model.n_rows:
             raise InputError("X has no rows to fit")
@@ -104,6 +106,15 @@ class Gaussian(Detector):
         span = None if self.horizon is None else self.horizon // 2
         self.sample = Reservoir(SAMPLE_ROWS, n_features, span, seed=0)
         self.warm_up = WARM_UP
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"false_alarm_rate"}
+
+    def forget_rows(self) -> None:
+        super().forget_rows()
+        if self.n_rows:
+            self.steps[LAST] = self.moments.mean
 
     def _check_width(self, n_features: int) -> None:
         if self.covariance == "full" and n_features > MAX_FULL_FEATURES:

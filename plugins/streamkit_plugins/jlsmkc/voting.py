@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Bools, Clustering, Floats, Ints, Range, Shape, Sizes, kernel
+from streamkit import Clustering, Floats, Ints, Range, Shape, Sizes, kernel
 from streamkit.blocks.pooling import pooled
 from streamkit_plugins.jlsmkc.matrices import Singles, product
 from streamkit_plugins.jlsmkc.pool import KERNELS, KernelPool
@@ -80,6 +80,3 @@ class LandmarkClustering(Clustering):
             block = slice(start, start + _BLOCK_ROWS)
             labels[block] = _vote(self.representer.coefficients(rows[block]), ids, weights)
         return labels
-
-    def covers(self, X: Floats) -> Bools:
-        return np.asarray(self.assign(X)[:, np.newaxis] == self.ids)

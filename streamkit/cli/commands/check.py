@@ -22,6 +22,7 @@ def command(learner: str, only: tuple[str, ...]) -> None:
     LEARNER is a name such as kmeans:n_clusters=3, or my_file.py:MyLearner.
     """
     from streamkit.testing import CHECKS, BrokenPromise
+    from streamkit.testing.check import NOT_JUDGED
 
     checks = {check.name: check for check in CHECKS}
     for name in only:
@@ -42,6 +43,8 @@ def command(learner: str, only: tuple[str, ...]) -> None:
                 break  # It crashes on plain rows, so all other checks would say the same.
         else:
             promise = checks[name].promise + (f" ({remark})" if remark else "")
-            click.echo(f"{click.style('ok', fg='green')}      {name:<10}  {promise}")
+            is_judged = not (remark or "").startswith(NOT_JUDGED)
+            verdict = click.style("ok    ", fg="green") if is_judged else "-     "
+            click.echo(f"{verdict}  {name:<10}  {promise}")
     if failed:
         raise StreamkitError(f"{learner} failed: {', '.join(failed)}")

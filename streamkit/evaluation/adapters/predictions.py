@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamkit.arrays import NOISE, Bools, Floats, Ints
+from streamkit.arrays import NOISE, Floats, Ints
 from streamkit.contracts.clustering import Clustering
 from streamkit.errors import InputError
 from streamkit.rows.donors import KEPT_ROWS, Filler
@@ -53,6 +53,3 @@ class Predictions(Clustering):
         if not np.array_equal(X, self._points):
             raise InputError("a river model's clusters are known for the window's rows only")
         return self._labels
-
-    def covers(self, X: Floats) -> Bools:
-        return np.equal.outer(self.assign(X), self.ids)

@@ -34,7 +34,7 @@ class DictChunk(Chunk):
 
     def __getitem__(self, rows: slice) -> "DictChunk":
         part = super().__getitem__(rows)
-        return DictChunk(part.points, part.labels, part.features, self.rows[rows], self.problem)
+        return DictChunk(**vars(part), rows=self.rows[rows], problem=self.problem)
 
 
 def is_pair(item: Any) -> bool:
@@ -86,7 +86,10 @@ class PairStream(Stream):
             rows, targets = zip(*some, strict=True)
             columns, problem = _numeric_columns(rows)
             points = np.column_stack([np.empty((len(rows), 0)), *columns.values()])
-            yield DictChunk(points, self._labels(targets), tuple(columns), rows, problem)
+            absent = None
+            if np.isnan(points).any():
+                absent = np.array([[name not in row for name in columns] for row in rows])
+            yield DictChunk(points, self._labels(targets), tuple(columns), absent, rows, problem)
 
     def _labels(self, targets: Sequence[Any]) -> Ints | None:
         n_absent = sum(target is None for target in targets)

@@ -42,6 +42,13 @@ class Result:
         return {name: lines[0].cells[name].mean for name in lines[0].runs[0].mean if lines[0].cells}
 
     @property
+    def model(self) -> Any:
+        """The trained copy of the learner, if there was one run and no scheduler."""
+        if len(self.runs) != 1 or self.runs[0].model is None:
+            raise ParameterError("only a single run in this process keeps its model")
+        return self.runs[0].model
+
+    @property
     def failures(self) -> list[Run]:
         """The runs that ended in an error."""
         return [run for run in self.runs if run.error is not None]
@@ -155,6 +162,6 @@ def _line_record(line: Line) -> dict[str, Any]:
 
 
 def _run_record(run: Run) -> dict[str, Any]:
-    unlisted = ("cause", "events", "smaller_is_better", "skips_unassigned", "needs_labels")
+    unlisted = ("cause", "events", "smaller_is_better", "skips_unassigned", "needs_labels", "model")
     fields = {name: value for name, value in vars(run).items() if name not in unlisted}
     return fields | {"windows": run.n_windows}

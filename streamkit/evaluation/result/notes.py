@@ -74,6 +74,8 @@ def _on_labels(line: Line) -> Iterator[str]:
             "Most windows hold a single class, where one cluster for all rows is perfect. So none "
             f"is marked best in {', '.join(map(title, line.meaningless))}: compare by ARI-joined."
         )
+    for figure, flaw in line.flaws.items():
+        yield f"None is marked best in {title(figure)}: in most windows, {flaw}."
     if anomalies := line.cells.get("anomalies"):
         if anomalies.mean == 0:
             yield "No row is labelled as an anomaly."

@@ -30,6 +30,10 @@ class Run:
         How many scored windows had the same label in every row.
     one_cluster_windows
         In how many the learner put all the rows that it assigned in one cluster.
+    flaws
+        For each measure and each reason why it could mislead, the windows to which that applied.
+    model
+        The trained learner, if the evaluation had just this run and held it in this process.
     windows
         A column for each figure, with a value for each scored window. `position` is the number
         of rows at the window's end, and `rows` the number that were scored.
@@ -53,6 +57,8 @@ class Run:
     left_out: float = dataclasses.field(default=0.0, repr=False)
     one_class_windows: int = dataclasses.field(default=0, repr=False)
     one_cluster_windows: int = dataclasses.field(default=0, repr=False)
+    flaws: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, repr=False)
+    model: Any = dataclasses.field(default=None, repr=False, compare=False)
     rows_per_second: float = math.nan
     model_bytes: float = math.nan
     learning_seconds: float = 0.0
@@ -67,7 +73,7 @@ class Run:
     cause: BaseException | None = dataclasses.field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "cause": None}  # Not every exception survives pickling.
+        return {**vars(self), "cause": None, "model": None}  # Not all of them can be pickled.
 
     @property
     def n_windows(self) -> int:

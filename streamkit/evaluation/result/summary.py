@@ -1,5 +1,6 @@
 """Runs, pooled over seeds into the cells of a table."""
 
+import collections
 import dataclasses
 import itertools
 import math
@@ -111,6 +112,15 @@ class Line:
         return self.runs[0].needs_labels if one_class else ()
 
     @property
+    def flaws(self) -> dict[str, str]:
+        """The measures that could mislead in most windows, and why."""
+        counts = collections.Counter[tuple[str, str]]()
+        for run in self.runs:
+            for name, flaws in run.flaws.items():
+                counts.update({(name, flaw): count for flaw, count in flaws.items()})
+        return {name: flaw for (name, flaw), count in counts.items() if 2 * count > self.n_windows}
+
+    @property
     def left_out(self) -> float:
         return float(np.mean([run.left_out for run in self.runs]))
 
@@ -145,7 +155,7 @@ def by_kind(lines: Sequence[Line]) -> list[list[Line]]:
 def _mark_best(lines: Sequence[Line], figure: str) -> None:
     """Those that equal the best as printed are marked too."""
     rivals = [x for x in lines if figure in x.cells and not math.isnan(x.cells[figure].mean)]
-    if len(rivals) < 2 or any(figure in line.meaningless for line in rivals):
+    if len(rivals) < 2 or any(figure in (*line.meaningless, *line.flaws) for line in rivals):
         return
     run = rivals[0].runs[0]
     choose = min if figure in (SIZE, *run.smaller_is_better) else max

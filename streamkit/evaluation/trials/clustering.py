@@ -9,7 +9,7 @@ import numpy as np
 from streamkit.arrays import NOISE, Bools, Ints
 from streamkit.blocks.agreement import adjusted_rand
 from streamkit.contracts.clustering import Clustering
-from streamkit.contracts.measure import Window
+from streamkit.contracts.measure import Measure, Window
 from streamkit.evaluation.adapters.learners import ClustererAdapter
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.trials.protocol import Protocol
@@ -69,6 +69,10 @@ class ClusteringTrial(Trial):
         # Only now, so that a window whose learning was interrupted counts nowhere.
         figures, window, found, unassigned = scored
         self.run.one_cluster_windows += len(np.unique(found[found != NOISE])) == 1
+        for name, measure in self._measures.items():
+            if isinstance(measure, Measure) and (flaw := measure.flaw(window)):
+                counts = self.run.flaws.setdefault(name, {})
+                counts[flaw] = counts.get(flaw, 0) + 1
         if self._joined:
             self._joined.add(window.truth, found)
             self.run.one_class_windows += int(np.ptp(window.truth) == 0)
