@@ -12,7 +12,7 @@ from river.datasets import synth
 from benchmarks import moa
 from benchmarks.harness import Table, data_folder, rate, seconds, times
 from streamkit import make_stream
-from streamkit.export import write_csv
+from streamkit.output.export import write_csv
 from streamkit_generators.kdd import schema
 
 KDD_FILE = "kdd/kddcup.data_10_percent.gz"

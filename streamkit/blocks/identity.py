@@ -5,8 +5,8 @@ import numpy as np
 from streamkit.arrays import NOISE, Floats, Ints
 from streamkit.blocks.nearest import squared_distance
 from streamkit.compiled import kernel
-from streamkit.contracts.parameters import Count
-from streamkit.contracts.sketch import State
+from streamkit.state.parameters import Count
+from streamkit.state.state import State
 
 
 @kernel

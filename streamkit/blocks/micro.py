@@ -7,9 +7,9 @@ import numpy as np
 from streamkit.arrays import Floats
 from streamkit.blocks.blur import GROUP, blurred, secret_generator
 from streamkit.compiled import inner_kernel
-from streamkit.contracts.form import Shape
-from streamkit.contracts.parameters import Range
-from streamkit.rows.feature_map import FeatureMap
+from streamkit.state.feature_map import FeatureMap
+from streamkit.state.form import Shape
+from streamkit.state.parameters import Range
 
 
 class MicroClusters(NamedTuple):

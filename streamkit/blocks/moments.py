@@ -6,8 +6,8 @@ import numpy as np
 
 from streamkit.arrays import Floats
 from streamkit.compiled import inner_kernel, kernel
-from streamkit.contracts.form import Shape
-from streamkit.rows.feature_map import FeatureMap
+from streamkit.state.feature_map import FeatureMap
+from streamkit.state.form import Shape
 
 
 class Moments(NamedTuple):

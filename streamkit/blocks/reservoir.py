@@ -7,10 +7,10 @@ import numpy as np
 from streamkit.arrays import Floats, Ints
 from streamkit.blocks.blur import blurred
 from streamkit.compiled import inner_kernel, kernel
-from streamkit.contracts.form import Shape
-from streamkit.contracts.parameters import Count, Range
-from streamkit.contracts.sketch import State
-from streamkit.rows.feature_map import FeatureMap
+from streamkit.state.feature_map import FeatureMap
+from streamkit.state.form import Shape
+from streamkit.state.parameters import Count, Range
+from streamkit.state.state import State
 
 _FOREVER = 2**62
 

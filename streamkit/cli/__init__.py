@@ -6,12 +6,14 @@ import importlib
 import logging
 import os
 import pkgutil
+import sys
 from typing import Any
 
 import click
 
 from streamkit.cli import commands
 from streamkit.errors import ParameterError, StreamkitError, unknown
+from streamkit.terminal import printable_lines, silence
 
 
 class _Failure(click.ClickException):
@@ -19,12 +21,16 @@ class _Failure(click.ClickException):
 
     def __init__(self, error: Exception) -> None:
         message = error.format_message() if isinstance(error, click.UsageError) else str(error)
-        super().__init__(message)
+        super().__init__(printable_lines(message))
         is_misuse = isinstance(error, click.UsageError | ParameterError)
         self.exit_code = 2 if is_misuse else 1  # type: ignore[misc]
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """A quoted glob stays whole on Windows too."""
+        return super().main(*args, **{"windows_expand_args": False, **kwargs})
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
@@ -45,7 +51,10 @@ class _Commands(click.Group):
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        try:
+            click.echo(printable_lines(record.getMessage()), err=True)
+        except OSError:  # Nobody reads the notices any more, which must not end the work.
+            silence(sys.stderr)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -20,7 +20,7 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "columns": {"metavar": "A,B,...", "help": "Use these columns and no others."},
     "ignore": {"metavar": "A,B,...", "help": "Leave these columns out."},
     "scale": {
-        "type": click.Choice(["auto", "none"]),
+        "type": click.Choice(["auto", "minmax", "standard", "none"]),
         "help": "Bring columns in different units to one scale.",
     },
     "on_error": {

@@ -8,8 +8,8 @@ import numpy as np
 from streamkit.arrays import NOISE, Bools, Floats, Ints
 from streamkit.blocks.nearest import covering_center, nearest_covering, squared_distance
 from streamkit.compiled import inner_kernel, kernel
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
+from streamkit.state.state import State
 
 
 @inner_kernel

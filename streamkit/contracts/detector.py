@@ -10,8 +10,8 @@ from river import base
 
 from streamkit.arrays import Floats
 from streamkit.contracts.learner import Learner
-from streamkit.contracts.sketch import State
 from streamkit.rows.frames import series_like
+from streamkit.state.state import State
 
 
 class Scorer(State, abc.ABC):

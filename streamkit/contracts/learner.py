@@ -10,15 +10,16 @@ from river import base
 
 from streamkit.arrays import Floats
 from streamkit.contracts.operations import fix_parameters, wrap_operations
-from streamkit.contracts.parameters import Configurable, Count, parameters_of
-from streamkit.contracts.sketch import Answer, Sketch, State
+from streamkit.contracts.sketch import Answer, Sketch
 from streamkit.errors import ParameterError
 from streamkit.rows.batch import next_update
 from streamkit.rows.donors import Donors
-from streamkit.rows.feature_map import FeatureMap
 from streamkit.rows.frames import dense_blocks, is_sparse
 from streamkit.rows.intake import Intake
 from streamkit.rows.values import count_unknown, is_complete, to_weights
+from streamkit.state.feature_map import FeatureMap
+from streamkit.state.parameters import Configurable, Count, parameters_of
+from streamkit.state.state import State
 
 
 class Learner(Configurable, Sketch[Answer], base.Estimator):
@@ -220,9 +221,11 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         """From now on, each named feature arrives as `factor * x + offset`: follow it."""
         self._follow(self._intake.rescale(changes))
 
-    def add_features(self, names: Sequence[Hashable]) -> None:
-        """Declare new features that were 0 in all earlier rows, as a new level was."""
-        self._intake.admit_zeros(names)
+    def add_features(self, names: Sequence[Hashable], were_zero: bool = True) -> None:
+        """Declare features. Those that are new were 0 in all earlier rows, or else unknown."""
+        intake = self._intake
+        if new := [name for name in names if name not in intake.batch.columns.index]:
+            (intake.admit_zeros if were_zero else intake.admit)(new)
 
     def drop_features(self, names: Collection[Hashable]) -> None:
         """Forget these features."""
@@ -293,7 +296,9 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
 
     def _adopt(self, rows: Floats, names: Sequence[Hashable], at_once: bool = False) -> None:
         is_first = not self.features
-        self._follow(self._intake.adopt(rows, names, at_once or is_first))
+        self._follow(self._intake.adopt(rows, names, at_once))
+        if not self.features:
+            self._intake.adopt(rows, names, at_once=True)
         if is_first:
             self.init(len(self.features))
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from streamkit.arrays import Floats, Ints
 from streamkit.contracts.clustering import Clustering
-from streamkit.contracts.parameters import Configurable
 from streamkit.errors import InputError
+from streamkit.state.parameters import Configurable
 
 MAX_WINDOW = 1_000_000
 
@@ -42,8 +42,10 @@ class Window:
             raise InputError("this measure needs labels, and the rows have none")
         return self.labels
 
-    def assigned(self, clustering: Clustering) -> Ints:
-        """`clustering.assign(points)`, computed once for all measures."""
+    def assigned(self, clustering: Clustering, known: Ints | None = None) -> Ints:
+        """`clustering.assign(points)`, computed once for all measures, unless it is `known`."""
+        if known is not None:
+            self._assigned = clustering, known
         if self._assigned is None or self._assigned[0] is not clustering:
             self._assigned = clustering, np.asarray(clustering.assign(self.points), dtype=np.int64)
         return self._assigned[1]

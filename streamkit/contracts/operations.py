@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from streamkit.contracts.parameters import Parameter, parameters_of
 from streamkit.errors import ParameterError
+from streamkit.state.parameters import Parameter, parameters_of
 
 Operation = Callable[..., Any]
 

@@ -10,9 +10,9 @@ from river.datasets import base
 
 from streamkit.arrays import NOISE, Bools, Ints
 from streamkit.contracts.event import Event
-from streamkit.contracts.parameters import Configurable
 from streamkit.errors import InputError, ParameterError
 from streamkit.rows.chunk import Chunk
+from streamkit.state.parameters import Configurable
 
 
 class Stream(Configurable, base.Dataset[tuple[dict[Hashable, float], Any]]):
@@ -41,12 +41,16 @@ class Stream(Configurable, base.Dataset[tuple[dict[Hashable, float], Any]]):
             waiting.append(block)
             n_waiting += len(block)
             if n_waiting >= size:
-                joined, whole = _join(waiting), n_waiting - n_waiting % size
-                yield from (joined[start : start + size] for start in range(0, whole, size))
+                rows, whole = joined(waiting), n_waiting - n_waiting % size
+                yield from (rows[start : start + size] for start in range(0, whole, size))
                 n_waiting -= whole
-                waiting = [joined[whole:]] if n_waiting else []
+                waiting = [rows[whole:]] if n_waiting else []
         if n_waiting:
-            yield _join(waiting)
+            yield joined(waiting)
+
+    def windows(self, size: int, limit: int | None) -> Iterator[Chunk]:
+        """`chunks`, for a caller that moves its learners along with a preprocessor."""
+        return self.chunks(size, limit)
 
     def _named_blocks(self, limit: int | None) -> Iterator[Chunk]:
         names: tuple[str, ...] = ()
@@ -96,7 +100,7 @@ class Stream(Configurable, base.Dataset[tuple[dict[Hashable, float], Any]]):
         return ()
 
 
-def _join(chunks: list[Chunk]) -> Chunk:
+def joined(chunks: list[Chunk]) -> Chunk:
     """One chunk with the columns of the last, since a stream may gain features."""
     if len(chunks) == 1:
         return chunks[0]

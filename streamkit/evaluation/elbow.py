@@ -13,12 +13,13 @@ from streamkit.blocks.kmeans import MAX_ITERATIONS, add_center, kmeans, refine, 
 from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.remote import remote_rows
 from streamkit.contracts.learner import Learner
-from streamkit.contracts.parameters import Parameter, Range, Seed, parameters_of
 from streamkit.errors import InputError
-from streamkit.evaluation.adapters.streams import TableStream, is_table
 from streamkit.plots.figure import COLORS, literal, new_figure, save_figure
+from streamkit.preprocessing.steps import teach
 from streamkit.registry import make_stream
-from streamkit.rows.feature_map import FeatureMap
+from streamkit.state.feature_map import FeatureMap
+from streamkit.state.parameters import Parameter, Range, Seed, parameters_of
+from streamkit.streams.pairs import is_table, table_stream
 
 _MAX_K = Parameter("max_k", 10, (int,), range=Range(2, 100))
 _LIMIT = Parameter("limit", None, (int, type(None)), range=Range(1))
@@ -131,10 +132,10 @@ def elbow(
     """
     max_k, limit = _MAX_K.check(max_k, "elbow"), _LIMIT.check(limit, "elbow")
     source = make_stream(stream) if isinstance(stream, str) else stream
-    source = TableStream(source) if is_table(source) else source
+    source = table_stream(source) if is_table(source) else source
     coreset = _Coreset(parameters_of(_Coreset)["seed"].check(seed, "elbow"))
-    for chunk in source.chunks(coreset.batch_size, limit or source.default_limit):
-        coreset.learn_many(chunk)
+    for chunk in source.windows(coreset.batch_size, limit or source.default_limit):
+        teach(coreset, chunk)
         progress(len(chunk))
     coreset.flush()
     points, weights = coreset.query()

@@ -8,20 +8,20 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from streamkit import files
+import streamkit.streams
 from streamkit.contracts.measure import MAX_WINDOW
-from streamkit.contracts.parameters import Parameter, Range, parameters_of
 from streamkit.errors import ParameterError, StreamkitError, unknown
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
 from streamkit.evaluation.passes import Pass, Settings
 from streamkit.evaluation.recipes import LearnerRecipe, named, stream_recipes
 from streamkit.evaluation.result import Result
 from streamkit.evaluation.result.summary import DESCRIPTIVE
-from streamkit.evaluation.schedule import Schedule
+from streamkit.evaluation.schedule import carry_out
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
 from streamkit.evaluation.trials.protocol import Measures, ProtocolName
-from streamkit.parallel import JOBS
 from streamkit.registry import installed, make_measure, refuse_other_kinds
+from streamkit.state.parameters import Parameter, Range, parameters_of
+from streamkit.workers.executors import JOBS
 
 PROTOCOL = Parameter("protocol", "prequential", choices=("prequential", "moa"))
 WINDOW = Parameter("window", None, (int, type(None)), range=Range(2, MAX_WINDOW))
@@ -125,7 +125,7 @@ class Grid:
         here, anywhere = self._passes(n_tasks)
         interrupted = False
         try:
-            Schedule(jobs, scheduler, on_rows).carry_out(here, anywhere)
+            carry_out(here, anywhere, jobs, scheduler, on_rows)
         except KeyboardInterrupt:
             interrupted = True
         runs = {(r.stream, r.learner, r.seed): r for each in here + anywhere for r in each.runs}
@@ -212,7 +212,10 @@ def evaluate(
     [('kmeans', 1, True), ('kmeans', 2, True), ('atpc', 1, True), ('atpc', 2, True)]
     """
     for name in file_options:
-        known = [*inspect.signature(evaluate).parameters, *parameters_of(files.FileStream)]
+        known = [
+            *inspect.signature(evaluate).parameters,
+            *parameters_of(streamkit.streams.FileStream),
+        ]
         if name not in known:
             raise unknown("argument", name, known)
     grid = Grid(learner, stream, measures, protocol, window, limit, seed, seeds, file_options)

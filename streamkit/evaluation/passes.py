@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
-from streamkit.evaluation.adapters.streams import PairStream
 from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.settings import plain, settings_of
@@ -21,9 +20,11 @@ from streamkit.evaluation.trials.clustering import ClusteringTrial
 from streamkit.evaluation.trials.detection import DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
-from streamkit.parallel import stop_requested
+from streamkit.preprocessing.steps import cut_anew
 from streamkit.registry import Kind
 from streamkit.rows.chunk import Chunk
+from streamkit.streams.pairs import PairStream
+from streamkit.workers.executors import stop_requested
 
 WINDOWS_OF_SHORT_STREAM = 5
 
@@ -96,14 +97,14 @@ class Pass:
     def _windows(self, stream: Stream) -> tuple[int, Chunk, Iterator[Chunk]]:
         """The window size, the first window, and the others."""
         size, limit = self.settings.window or DEFAULT_WINDOW, self.stream.limit(self.settings.limit)
-        chunks = stream.chunks(size, limit)
+        chunks = stream.windows(size, limit)
         head = list(itertools.islice(chunks, 2))
         if not head:
             raise InputError(f"{self.stream.name} has no rows")
         # The first window is only learned, which would leave few rows or none to score.
         if self.settings.window is None and (n_rows := sum(map(len, head))) < 1.5 * size:
             size = max(-(-len(head[0]) // WINDOWS_OF_SHORT_STREAM), 2)
-            head = [x[start : start + size] for x in head for start in range(0, len(x), size)]
+            head = list(cut_anew(head, size))
             logging.getLogger("streamkit").info(
                 f"With only {n_rows:,} rows of {self.stream.name}, a window is {size} of them."
             )
@@ -125,8 +126,12 @@ class Pass:
 
 
 def _settings_of_stream(stream: Stream) -> dict[str, Any]:
-    source = stream.pairs if isinstance(stream, PairStream) else stream
-    return settings_of(source) if isinstance(source, Dataset) else {}
+    if isinstance(stream, PairStream):
+        return settings_of(stream.pairs) if isinstance(stream.pairs, Dataset) else {}
+    settings = settings_of(stream)
+    if isinstance(source := settings.pop("source", None), Stream):
+        return _settings_of_stream(source) | {"scale": settings["scale"]}
+    return {name: value for name, value in settings.items() if name not in ("frame", "matrix")}
 
 
 def _alive(trials: list[Trial]) -> list[Trial]:

@@ -8,22 +8,23 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from river import base
 from river.datasets.base import Dataset, SyntheticDataset
 
-from streamkit import files, registry
-from streamkit.contracts.parameters import parameters_of
+from streamkit import registry, streams
 from streamkit.contracts.stream import Stream
 from streamkit.errors import ParameterError
-from streamkit.evaluation.adapters.streams import (
-    ROWS_OF_ENDLESS_DATASET,
-    PairStream,
-    TableStream,
-    is_pair,
-    is_table,
-)
 from streamkit.evaluation.result.settings import settings_of
 from streamkit.files.sources import is_live
+from streamkit.state.parameters import parameters_of
+from streamkit.streams.pairs import (
+    ROWS_OF_ENDLESS_DATASET,
+    PairStream,
+    is_pair,
+    is_table,
+    table_stream,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,11 +52,11 @@ class StreamRecipe:
     def _source(self, seed: int) -> Any:
         given = self.given
         if _is_file(given):
-            return registry.make_stream(given, **self.file_options)
+            return registry.make_stream(given, **self._own_options)
         if isinstance(given, str):  # It may name a river dataset, which is no `Stream`.
             return registry.make("stream", given, **_seed_for_text("stream", given, seed))
         if is_table(given):
-            return TableStream(given, self.file_options.get("label"))
+            return table_stream(given, **self._own_options)
         if isinstance(given, Stream) and _seed_is_free(given):
             settings: dict[str, Any] = given.settings | {"seed": seed}
             return type(given)(**settings)
@@ -65,11 +66,20 @@ class StreamRecipe:
 
     def build(self, seed: int) -> Stream:
         source = self._source(seed)
-        return source if isinstance(source, Stream) else PairStream(source)
+        stream = source if isinstance(source, Stream) else PairStream(source)
+        scale = self.file_options.get("scale", "none")
+        is_scaled = "scale" in self._own_options or scale in (None, "none")
+        return stream if is_scaled else streams.FeatureStream(stream, scale=scale)
+
+    @property
+    def _own_options(self) -> dict[str, Any]:
+        """Any stream can be scaled, but only files and frames do that themselves."""
+        is_raw = _takes(self.given, "label") and not isinstance(self.given, np.ndarray)
+        return {key: value for key, value in self.file_options.items() if is_raw or key != "scale"}
 
     def for_cluster(self) -> "StreamRecipe":
         """With absolute paths, since a cluster's workers run in other folders."""
-        if not isinstance(self._sample, files.FileStream) or not self.repeats:
+        if not isinstance(self._sample, streams.FileStream) or not self.repeats:
             return self
         stream = copy.copy(self._sample)
         stream.paths = list(map(os.path.abspath, stream.paths))
@@ -180,11 +190,11 @@ def named(kind: registry.Kind, given: Any) -> dict[str, Any]:
     return by_name
 
 
-def stream_recipes(streams: Any, file_options: Mapping[str, Any]) -> list[StreamRecipe]:
+def stream_recipes(sources: Any, file_options: Mapping[str, Any]) -> list[StreamRecipe]:
     """Each file option goes to the streams that take it."""
     recipes = [
         StreamRecipe(name, given, {k: v for k, v in file_options.items() if _takes(given, k)})
-        for name, given in named("stream", streams).items()
+        for name, given in named("stream", sources).items()
     ]
     for option in file_options:
         if not any(option in recipe.file_options for recipe in recipes):
@@ -193,4 +203,5 @@ def stream_recipes(streams: Any, file_options: Mapping[str, Any]) -> list[Stream
 
 
 def _takes(stream: Any, option: str) -> bool:
-    return _is_file(stream) or (option == "label" and is_table(stream))
+    is_for_text = option in ("header", "encoding")
+    return option == "scale" or _is_file(stream) or (is_table(stream) and not is_for_text)

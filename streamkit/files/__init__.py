@@ -1,5 +1,1 @@
-"""Users' own files and pipes, as streams."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Readers, which turn each format into cells and do nothing else."""

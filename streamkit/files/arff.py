@@ -4,16 +4,20 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from streamkit.errors import InputError
 from streamkit.files.cells import Cells, Origin, check_names, from_rows, heading
 from streamkit.files.delimited import split_regular
-from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
+from streamkit.files.lines import MAX_LINE, UNDECODED, WRONG_ENCODING, Lines
+from streamkit.files.values import to_text
 from streamkit.rows.columns import MAX_FEATURES
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _VALUE = re.compile(rf"((?:{_QUOTED}|[^,])*+),")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ROLES = {"numeric": "number", "real": "number", "integer": "number"}
 _ROLES |= {"string": "free text", "date": "date"}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -47,10 +51,18 @@ def _read_header(lines: Lines) -> Origin:
             raise InputError(f"{place}: {WRONG_ENCODING}")
         if match := _ATTRIBUTE.fullmatch(line):
             name, kind = _unquoted(match[1]), match[2]
+            while kind[0] == "{" and kind[-1] != "}":
+                if (
+                    (more := _content(line := lines.next_line())).startswith("@")
+                    or not line
+                    or len(kind) > MAX_LINE
+                ):
+                    raise InputError(f"{place}: the levels of {name!r} are not closed by }}")
+                kind = f"{kind} {more}".strip()
             if kind[0] + kind[-1] == "{}":
-                levels[name] = [_unquoted(level) for level in _values(kind[1:-1])]
+                levels[name] = list(map(_unquoted, _WORD.findall(kind[1:-1])))
                 attributes.append((name, "text"))
-            elif role := _ROLES.get(kind.split()[0].lower()):
+            elif role := _ROLES.get(re.split(r"\W", kind)[0].lower()):
                 attributes.append((name, role))
             else:
                 raise InputError(f"{place}: {name!r} has the unsupported type {kind!r:.40}")
@@ -88,6 +100,17 @@ def _split_row(line: str, absent: list[str | None]) -> list[str | None] | str:
     return list(map(_unquoted, values))
 
 
+def _with_declared_levels(cells: Cells) -> Cells:
+    """As in Weka, a row with any other level is bad."""
+    faults = dict(cells.faults)
+    for name, levels in cells.origin.levels.items():
+        text = to_text(cells.columns[name], ("", "?", *levels))
+        for row in np.flatnonzero(text.is_valid()):
+            fault = f"column {name!r} has {text[row].as_py()!r:.60}, which its @attribute lacks"
+            faults.setdefault(int(cells.lines[row]), fault)
+    return dataclasses.replace(cells, faults=faults)
+
+
 def read_arff(lines: Lines) -> Iterator[Cells]:
     origin = _read_header(lines)
     names = list(origin.roles)
@@ -101,9 +124,10 @@ def read_arff(lines: Lines) -> Iterator[Cells]:
         is_plain = not any(special in text for special in '{%"\\')
         cells = split_regular(text, "'", origin, names, first) if is_plain else None
         if cells and not cells.columns[names[0]].null_count:
-            yield cells
+            yield _with_declared_levels(cells).written_as(lines.latest(text))
         else:
             contents = enumerate(map(_content, text.split("\n")), first)
             rows = ((number, _split_row(line, absent)) for number, line in contents if line)
-            yield from from_rows(origin, names, rows)
+            for cells in from_rows(origin, names, rows):
+                yield _with_declared_levels(cells).written_as(lines.latest(text))
         first = lines.number

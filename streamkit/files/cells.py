@@ -2,9 +2,12 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+import types
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +27,8 @@ class Origin:
     name: str
     live: bool = False
     """A pipe: it can be read only once, and nothing may depend on the rows yet to come."""
+    may_grow: bool = False
+    """A plain file, whose last line its writer may not have finished."""
     counts: str = "line"
     delimiter: str = ""
     headerless: bool = False
@@ -37,6 +42,37 @@ class Origin:
         return f"{self.name}, {self.counts} {line}"
 
 
+class Hints(NamedTuple):
+    """What a reader may know beforehand: the names that the user gave, and the columns so far."""
+
+    named: Collection[str] = ()
+    columns: Collection[str] = ()
+    widths: Mapping[str, int] = types.MappingProxyType({})
+    """The columns of vectors, and how many dimensions each has."""
+
+    @property
+    def unnamed(self) -> str:
+        """What to call vectors that come with no name, so that they suit a saved model."""
+        return next(iter(self.widths), "vector")
+
+
+@dataclasses.dataclass(frozen=True)
+class Text:
+    """Whole lines from the line `first` on. It `is_cut` if the last has no line end in its file."""
+
+    content: str
+    first: int
+    is_cut: bool
+
+    @functools.cached_property
+    def lines(self) -> list[bytes]:
+        return self.content.encode(errors="surrogatepass").split(b"\n")
+
+    @functools.cached_property
+    def checksums(self) -> Ints:
+        return np.fromiter(map(zlib.crc32, self.lines), np.int64)
+
+
 @dataclasses.dataclass(frozen=True)
 class Cells:
     """Rows by column. A row that could not be split has null cells, and its fault by line."""
@@ -45,13 +81,17 @@ class Cells:
     columns: dict[str, Array]
     lines: Ints
     faults: Mapping[int, str] = dataclasses.field(default_factory=dict)
+    text: Text | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, rows: slice) -> "Cells":
         columns = {name: cells[rows] for name, cells in self.columns.items()}
-        return Cells(self.origin, columns, self.lines[rows], self.faults)
+        return Cells(self.origin, columns, self.lines[rows], self.faults, self.text)
+
+    def written_as(self, text: Text) -> "Cells":
+        return dataclasses.replace(self, text=text)
 
 
 def numbered(origin: Origin, columns: dict[str, Array], first: int, count: int) -> Cells:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamkit.arrays import Ints
-from streamkit.files.cells import Array, Cells, Origin, arrays_of, from_rows, heading
-from streamkit.files.header import Header, find_header
+from streamkit.files.cells import Array, Cells, Hints, Origin, arrays_of, from_rows, heading
+from streamkit.files.header import COMMENTS, Header, find_header, is_value
 from streamkit.files.lines import MAX_LINE, UNDECODED, WRONG_ENCODING, Lines
 
 MAX_ROW_LINES = 1_000
@@ -22,22 +22,26 @@ _BLANK = ("", "-")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
-def read_delimited(lines: Lines, has_header: str, named: set[str]) -> Iterator[Cells]:
+def read_delimited(lines: Lines, has_header: str, hints: Hints) -> Iterator[Cells]:
+    named = {name.casefold() for name in hints.named} - {"none"}
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     if (header := find_header(lines, has_header, named)) is None:
         return
     origin = dataclasses.replace(
         lines.origin, delimiter=header.delimiter, headerless=not header.cells, label=header.label
     )
+    if lines.latest("").is_cut:  # The header itself is unfinished.
+        return
     yield heading(origin, header.names)
     unfinished, first = "", lines.number
     while text := unfinished + (block := lines.next_block(len(header.names))):
-        head = _closed_rows(text)
+        head, whole = _closed_rows(text), lines.latest(text)
         if cells := split_regular(head, '"', origin, header.names, first):
-            yield _refusing_totals(_without_filler(cells, header))
+            yield _refusing_totals(_without_filler(cells, header)).written_as(whole)
             text = text[len(head) :]
         rows, unfinished = _split_any(text, lines.number - text.count("\n"), header, not block)
-        yield from map(_refusing_totals, from_rows(origin, header.names, rows.items()))
+        for cells in from_rows(origin, header.names, rows.items()):
+            yield _refusing_totals(cells).written_as(whole)
         first = lines.number - unfinished.count("\n")
 
 
@@ -79,8 +83,25 @@ def split_regular(
     if origin.delimiter == " " and any(column.null_count for column in columns):
         return None
     lines = _row_lines(data, quote, len(columns[0]))
+    if lines is not None and len(lines) < text.count("\n") and _may_hold_rows(columns, origin):
+        return None
     by_name = dict(zip(names, columns, strict=True))
     return None if lines is None else Cells(origin, by_name, first + lines)
+
+
+def _may_hold_rows(columns: list[Array], origin: Origin) -> bool:
+    """Whether a cell has a line break and then a row's worth of delimiters."""
+    mark = rf"\x{ord(origin.delimiter):02x}"
+    pattern = rf"\n(?s:.*{mark}){{{min(len(columns) - 1, 20)}}}"
+    return any(pc.any(pc.match_substring_regex(each, pattern)).as_py() for each in columns)
+
+
+def _are_rows(lines: list[str], header: Header) -> bool:
+    """Whether the lines of one record, without their quotes, are mostly rows like its first."""
+    rows = (line.replace('"', "").split(header.delimiter) for line in lines)
+    first, *others = ([is_value(cell.strip()) for cell in row] for row in rows)
+    n_alike = sum(len(each) == len(first) and any(map(min, each, first)) for each in others)
+    return len(first) == len(header.names) and 2 * n_alike > len(others)
 
 
 def _has_plain_quotes(data: bytes, delimiter: str, quote: str) -> bool:
@@ -152,7 +173,10 @@ def _split_any(
                 return rows, "".join(lines[start:-1])
             is_plain = len(cells) == width and cells[0].strip() not in suspects
             row = cells if is_plain or not cells else _checked(cells, header)
-            if is_open or span > MAX_ROW_LINES or (span > 1 and isinstance(row, str)):
+            stray = span > 1 and (
+                isinstance(row, str) or _are_rows(lines[start : start + span], header)
+            )
+            if is_open or span > MAX_ROW_LINES or stray:
                 # The lines that the quote swallowed are read again.
                 rows[first + start], start = "a quote is not closed where its cell ends", start + 1
                 break
@@ -181,7 +205,10 @@ def _checked(cells: list[str], header: Header) -> list[str] | str:
     if all(cell.strip() in _BLANK for cell in cells):
         return []
     if len(cells) < width or any(map(str.strip, cells[width:])):
-        if cells[0].startswith(("#", "```")):
+        is_remark = cells[0].startswith(COMMENTS) or not any(map(is_value, cells[1:]))
+        if cells[0].startswith("```") or (
+            cells[0][:1] == "#" and header.has_comments and is_remark
+        ):
             return []
         short = f", and column {header.names[len(cells)]!r} is absent" if len(cells) < width else ""
         return f"the row has {len(cells)} cells where the table has {width}{short}"

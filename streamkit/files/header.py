@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from streamkit.errors import InputError
 from streamkit.files.cells import check_count, check_names
-from streamkit.files.labels import VERDICTS
 from streamkit.files.lines import MAX_LINE, UNDECODED, WRONG_ENCODING, Lines
-from streamkit.files.values import is_date, marks_of, word_of
+from streamkit.files.values import VERDICTS, is_currency, is_date, marks_of, split_unit, word_of
 from streamkit.rows.columns import MAX_FEATURES
 
 MAX_TITLE_LINES = 1_000
+COMMENTS = ("# ", "##", "#\n")
 
 _DELIMITERS = "\t;|,"
 # A quoted cell. The group is its closing quote, and is empty while the cell is open.
@@ -30,6 +30,8 @@ class Header(NamedTuple):
     """The header row as written; empty if there is none."""
     label: str | None = None
     """Without a header, the last column if it begins with a word such as `normal`."""
+    has_comments: bool = True
+    """False if the first row begins with `#`, so that this marks no comment."""
 
 
 def split(record: str, delimiter: str) -> list[str]:
@@ -65,8 +67,10 @@ def _records(lines: Lines) -> Iterator[str]:
         yield record
 
 
-def _is_value(cell: str) -> bool:
-    return bool(marks_of(cell)) or is_date(cell)
+def is_value(cell: str) -> bool:
+    """Not a number with any unit, since columns may be named 1m, 5m and 15m."""
+    unit = split_unit(cell)[1]
+    return (bool(marks_of(cell)) and (unit in ("", "%") or is_currency(unit))) or is_date(cell)
 
 
 def _delimiter(row: str, above: str) -> str:
@@ -76,12 +80,12 @@ def _delimiter(row: str, above: str) -> str:
     unquoted = _QUOTED.sub("", row)
     present = [delimiter for delimiter in _DELIMITERS if delimiter in unquoted]
     words = [] if present else row.split(maxsplit=MAX_FEATURES)[:MAX_FEATURES]
-    if len(words) > 1 and all(map(marks_of, words)):
+    if len(words) > 1 and all(map(is_value, words)) and not any(map(is_date, words)):
         return " "
     if above and max(widths.values()) == 1 and re.fullmatch(r"\s*-?[\d.]+,\d+\s*", row):
         return ";"  # One column with decimal commas.
     alike = [each for each in present if widths[each] == len(rows[each]) > 1]
-    valued = [each for each in present if any(map(_is_value, rows[each]))]
+    valued = [each for each in present if any(map(is_value, rows[each]))]
     fitting = [each for each in valued if widths[each] > 1]
     widest = max(reversed(_DELIMITERS), key=lambda each: (widths[each], len(rows[each])))
     return next(iter(alike + fitting + valued), widest)
@@ -89,10 +93,10 @@ def _delimiter(row: str, above: str) -> str:
 
 def _is_data(cells: list[str], named: set[str]) -> bool:
     """Whether a row holds values. A title or header may hold years, dates or 0, 1, 2, ..."""
-    values = [cell for cell in cells if _is_value(cell)]
+    values = [cell for cell in cells if is_value(cell)]
     if not values or cells[0].endswith(":"):
         return False
-    if any(cell.casefold() in named and not _is_value(cell) for cell in cells):
+    if any(cell.casefold() in named and not is_value(cell) for cell in cells):
         return False
     if len(values) > 2 and values == [str(number) for number in range(len(values))]:
         return False
@@ -106,6 +110,11 @@ def _heads(above: list[str], cells: list[str]) -> bool:
     return len(above) >= max(2, len(cells)) and sum(map(bool, above)) > len(above) / 2
 
 
+def _is_row_under(above: str, record: str, delimiter: str) -> bool:
+    cells = split(record, delimiter) if above else []
+    return any(map(is_value, cells[1:])) and len(cells) == len(split(above, delimiter))
+
+
 def find_header(lines: Lines, header: str, named: set[str]) -> Header | None:
     """Read up to the first row of data, or give None for a file with no table.
 
@@ -117,7 +126,7 @@ def find_header(lines: Lines, header: str, named: set[str]) -> Header | None:
     for record in _records(lines):
         if found := re.fullmatch(r'"?sep=(.)"?\s*', record):
             hint = found[1]
-        elif record.startswith(("# ", "##", "#\n")):
+        elif record.startswith(COMMENTS) and not _is_row_under(above, record, delimiter):
             comment = record
         elif record.strip(_DELIMITERS + ' "\n') and not record.startswith("```"):
             delimiter = hint or _delimiter(record, above)
@@ -156,4 +165,5 @@ def _header(delimiter: str, cells: list[str], first_row: list[str], lines: Lines
         names[0] = "index"  # As pandas and R write it.
     check_names(names, place)
     is_labelled = not cells and word_of(first_row[-1].strip()) in VERDICTS
-    return Header(delimiter, names, cells, names[-1] if is_labelled else None)
+    label = names[-1] if is_labelled else None
+    return Header(delimiter, names, cells, label, not "".join(first_row).startswith("#"))

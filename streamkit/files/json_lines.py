@@ -12,17 +12,23 @@ import pyarrow as pa
 import pyarrow.json
 
 from streamkit.errors import InputError
-from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_count, most_rows, numbered
+from streamkit.files.cells import (
+    Array,
+    Cells,
+    Hints,
+    Origin,
+    arrays_of,
+    check_count,
+    most_rows,
+    numbered,
+)
 from streamkit.files.lines import UNDECODED, WRONG_ENCODING, Lines
-from streamkit.files.schema import Schema
+from streamkit.files.tables import array_of
 from streamkit.files.values import NO_NUMBER, is_number
 from streamkit.files.vectors import LONG
 from streamkit.rows.columns import MAX_FEATURES
 
 MAX_DEPTH = 20
-_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
-_TYPES[list] = pa.list_(pa.float64())
-
 
 Types = dict[str, pa.DataType]
 """The latest type of each key so far."""
@@ -31,12 +37,12 @@ Types = dict[str, pa.DataType]
 class _Lists:
     """Which keys hold vectors. Any other list gives a column for each item."""
 
-    def __init__(self, schema: Schema) -> None:
-        named = [*schema.choices.get("columns", []), *schema.choices.get("ignore", [])]
-        self.unnamed = schema.unnamed
-        self._columns = set(schema.columns)
-        self._short = {name[:-2] for name in schema.columns if name.endswith(".0")}
-        self.widths = {name: 1 for name in named if name not in self._short} | schema.widths
+    def __init__(self, hints: Hints) -> None:
+        self.unnamed = hints.unnamed
+        self._columns = set(hints.columns)
+        self._short = {name[:-2] for name in hints.columns if name.endswith(".0")}
+        self.widths = {name: 1 for name in hints.named if name not in self._short}
+        self.widths |= hints.widths
 
     def is_vector(self, key: str, items: list[Any]) -> bool:
         # A model of release 0.1 has a column for each item of a long list too.
@@ -53,9 +59,9 @@ class _Lists:
         return key in self.widths
 
 
-def read_json_lines(lines: Lines, schema: Schema) -> Iterator[Cells]:
+def read_json_lines(lines: Lines, hints: Hints) -> Iterator[Cells]:
     origin = dataclasses.replace(lines.origin, open_ended=True)
-    first, types, lists = lines.number, Types(), _Lists(schema)
+    first, types, lists = lines.number, Types(), _Lists(hints)
     lines.put_back(first_line := lines.next_line())
     # The first object tells pyarrow what to expect.
     collections.deque(_read_any(first_line, first, origin, types, lists), maxlen=0)
@@ -63,9 +69,12 @@ def read_json_lines(lines: Lines, schema: Schema) -> Iterator[Cells]:
         count = lines.number - first
         is_small = count <= most_rows(len(types) + sum(lists.widths.values()))
         if is_small and (columns := _read_regular(text, count, types)):
-            yield numbered(origin, columns, first, count)
+            yield numbered(origin, columns, first, count).written_as(lines.latest(text))
         else:
-            yield from _read_any(text, first, origin, types, lists)
+            whole = lines.latest(text)
+            yield from (
+                each.written_as(whole) for each in _read_any(text, first, origin, types, lists)
+            )
         first = lines.number
 
 
@@ -103,7 +112,7 @@ def _read_any(
     for start in range(0, len(rows), step):
         some = objects[start : start + step]
         keys = dict.fromkeys(itertools.chain(*some))
-        columns = {key: _column([row.get(key) for row in some]) for key in keys}
+        columns = {key: array_of([row.get(key) for row in some]) for key in keys}
         types |= {key: column.type for key, column in columns.items()}
         yield Cells(origin, columns, numbers[start : start + step], faults)
 
@@ -141,14 +150,3 @@ def flattened(
             yield from flattened(item, is_vector, f"{name}.", depth + 1)
         else:
             yield name, item
-
-
-def _column(values: list[Any]) -> Array:
-    kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) <= 1 or kinds == {int, float}:
-        try:
-            return pa.array(values, _TYPES[float if float in kinds else next(iter(kinds), str)])
-        except (OverflowError, UnicodeError, pa.ArrowException):
-            pass  # A whole number is too long for the type, or a vector holds text.
-    texts = [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in values]
-    return pa.array(texts, pa.string())

@@ -1,6 +1,7 @@
 """From a path or `-` to cells: opens it, unpacks it, and picks the reader for its format."""
 
 import contextlib
+import dataclasses
 import gzip
 import io
 import os
@@ -17,24 +18,20 @@ from typing import Any
 
 from streamkit.errors import InputError
 from streamkit.files.arff import read_arff
-from streamkit.files.cells import Cells, Origin
+from streamkit.files.cells import Cells, Hints, Origin
 from streamkit.files.delimited import read_delimited
 from streamkit.files.json_lines import read_json_lines
 from streamkit.files.lines import Lines
 from streamkit.files.npy import read_npy
 from streamkit.files.parquet import read_parquet
-from streamkit.files.schema import Schema
 from streamkit.files.sources import STANDARD_INPUT, is_live, name_of
+from streamkit.files.workbook import workbook_as_csv
 
 Pause = Callable[[], None]
 
-# Once glibc has freed so large a chunk, it stops handing each block's pages back to the system.
-bytes(30_000_000)
-
 _BUSY_BYTES = 4_096
 _FOREIGN = {
-    b"PK\x03\x04": "an Excel workbook or another ZIP archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook of the old kind, .xls",
     b"BZh91AY&": "packed with bzip2",
     b"\xfd7zXZ": "packed with xz",
     b"\x28\xb5\x2f\xfd": "packed with zstd",
@@ -72,10 +69,10 @@ class _Pipe(io.RawIOBase):
 
 
 def read_cells(
-    path: str, encoding: str, header: str, schema: Schema, pause: Pause
+    path: str, encoding: str, header: str, hints: Hints, pause: Pause
 ) -> Iterator[Cells]:
-    """The rows of one input. `schema` tells what to expect, and is only asked before the first."""
-    origin = Origin(name_of(path), is_live(path))
+    """The rows of one input."""
+    origin = Origin(name_of(path), is_live(path), may_grow=not is_live(path))
     with contextlib.ExitStack() as stack:
         file: Any = (
             sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
@@ -86,21 +83,28 @@ def read_cells(
         try:
             if file.peek(2).startswith(b"\x1f\x8b"):
                 file = stack.enter_context(gzip.GzipFile(fileobj=file))
-                read = file.read
+                read, origin = file.read, dataclasses.replace(origin, may_grow=False)
             start = file.peek(8)
             for magic, what in _FOREIGN.items():
                 if start.startswith(magic):
                     raise InputError(f"{origin.name} is {what}; save or unpack it as CSV")
             is_npy = start.startswith(b"\x93NUMPY") or _suffix(path) == ".npy"
-            if not (is_npy or start.startswith(b"PAR1\x15") or _suffix(path) == ".parquet"):
-                yield from _read_text(Lines(read, encoding, origin), _suffix(path), header, schema)
+            is_zip = start.startswith(b"PK\x03\x04")
+            if not (is_npy or is_zip or start[:5] == b"PAR1\x15" or _suffix(path) == ".parquet"):
+                yield from _read_text(Lines(read, encoding, origin), _suffix(path), header, hints)
                 return
             if origin.live or isinstance(file, gzip.GzipFile):  # These readers must seek.
                 shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
                 file.seek(0)
-            yield from (
-                read_npy(file, origin, schema.unnamed) if is_npy else read_parquet(file, origin)
-            )
+            if is_zip:
+                pieces = workbook_as_csv(file, origin.name)
+                origin = dataclasses.replace(origin, counts="row")
+                lines = Lines(lambda _: next(pieces, b""), "utf-8", origin)
+                yield from read_delimited(lines, header, hints)
+            elif is_npy:
+                yield from read_npy(file, origin, hints.unnamed)
+            else:
+                yield from read_parquet(file, origin)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{origin.name} is damaged or cut short: {error}") from None
 
@@ -118,7 +122,7 @@ def _suffix(path: str) -> str:
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
-def _read_text(lines: Lines, suffix: str, header: str, schema: Schema) -> Iterator[Cells]:
+def _read_text(lines: Lines, suffix: str, header: str, hints: Hints) -> Iterator[Cells]:
     while (first := lines.next_line()).isspace():
         pass
     lines.put_back(first)
@@ -128,9 +132,8 @@ def _read_text(lines: Lines, suffix: str, header: str, schema: Schema) -> Iterat
             "as `jq -c '.[]'` writes it"
         )
     if suffix in (".jsonl", ".ndjson") or re.match(r'\s*(\{\s*["}]|\[[-+.,\deE ]+\]$)', first):
-        return read_json_lines(lines, schema)
+        return read_json_lines(lines, hints)
     is_arff = re.match(r"\s*(%[\s%]|@relation\s)", first, re.IGNORECASE)
     if suffix == ".arff" or (is_arff and suffix not in (".csv", ".tsv")):
         return read_arff(lines)
-    named = {name.casefold() for names in schema.choices.values() for name in names}
-    return read_delimited(lines, header, named - {"none"})
+    return read_delimited(lines, header, hints)

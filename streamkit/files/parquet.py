@@ -1,15 +1,19 @@
-"""Parquet, and tables that are in memory already."""
+"""Parquet, with the columns that the folders of a partitioned table stand for."""
 
 import dataclasses
+import itertools
+import urllib.parse
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from streamkit.errors import InputError
-from streamkit.files.cells import Cells, Origin, arrays_of, check_names, most_rows, numbered
-from streamkit.files.values import as_text, is_numeric_type
-from streamkit.files.vectors import is_vector_type
+from streamkit.files.cells import Cells, Origin, check_names, most_rows
+from streamkit.files.tables import from_table
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_parquet(file: Any, origin: Origin) -> Iterator[Cells]:
@@ -17,15 +21,32 @@ def read_parquet(file: Any, origin: Origin) -> Iterator[Cells]:
 
     try:
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
-        schema, first = parquet.schema_arrow, 1
+        schema, first, partitions = parquet.schema_arrow, 1, _partitions(origin.name)
         check_names(schema.names, origin.name)
-        if not parquet.metadata.num_rows:
-            yield from_table(schema.empty_table(), origin, first)
-        for batch in parquet.iter_batches(most_rows(_width(parquet)), use_threads=False):
-            yield from_table(pa.table(batch), origin, first)
-            first += len(batch)
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        roles = {name: "identifier" for name in index if name in schema.names}
+        origin = dataclasses.replace(origin, roles=roles)
+        batches = parquet.iter_batches(most_rows(_width(parquet)), use_threads=False)
+        for table in map(
+            pa.table, batches if parquet.metadata.num_rows else [schema.empty_table()]
+        ):
+            for name, value in partitions.items():
+                if name not in schema.names:
+                    table = table.append_column(name, pa.repeat(value, len(table)))
+            yield from_table(table, origin, first)
+            first += len(table)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{origin.name} is not readable as Parquet: {error}") from None
+
+
+def _partitions(path: str) -> dict[str, pa.Scalar]:
+    """From the folders named `column=value` that lead to the file, as Hive and pandas write."""
+    folders = itertools.takewhile(lambda name: "=" in name, reversed(Path(path).parent.parts))
+    pairs = [map(urllib.parse.unquote, folder.split("=", 1)) for folder in folders]
+    return {
+        name: pa.scalar(None if value == _NULL_PARTITION else value, pa.string())
+        for name, value in reversed(pairs)
+    }
 
 
 def _width(parquet: Any) -> int:
@@ -34,22 +55,3 @@ def _width(parquet: Any) -> int:
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
     sizes = (sum(g.column(i).num_values for i in lists) // max(1, g.num_rows) for g in groups)
     return len(parquet.schema) + int(max(sizes, default=0))
-
-
-def from_table(table: pa.Table, origin: Origin, first: int) -> Cells:
-    """Cells whose columns are numbers, vectors or text. A struct's fields are columns too."""
-    while any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
-    check_names(table.column_names, origin.name)
-    columns, roles = dict(zip(table.column_names, arrays_of(table), strict=True)), {}
-    for name, column in columns.items():
-        if name.startswith("__index_level_"):
-            roles[name] = "identifier"
-        if not (is_numeric_type(kind := column.type) or is_vector_type(kind)):
-            columns[name] = as_text(column)
-            if pa.types.is_temporal(kind) and not pa.types.is_duration(kind):
-                roles[name] = "date"
-            elif pa.types.is_nested(kind):
-                roles[name] = "list"
-    origin = dataclasses.replace(origin, counts="row", roles=roles)
-    return numbered(origin, columns, first, len(table))

@@ -29,10 +29,16 @@ def expand(source: str) -> list[str]:
     """The paths that a source stands for, with part-2 before part-10."""
     pattern = os.path.expanduser(source)
     if os.path.isdir(pattern):
-        raise InputError(f"{source} is a folder; name its files, as in '{source}/*.csv'")
-    if source == STANDARD_INPUT or os.path.exists(pattern):
+        paths = glob.glob(os.path.join(glob.escape(pattern), "**", "*.parquet"), recursive=True)
+        # Spark keeps unfinished files in folders such as _temporary.
+        paths = [path for path in paths if f"{os.sep}_" not in path[len(pattern) - 1 :]]
+        if not paths:
+            raise InputError(f"{source} is a folder with no .parquet file; name files, or a glob")
+    elif source == STANDARD_INPUT or os.path.exists(pattern):
         return [pattern]
-    paths = [path for path in glob.glob(pattern, recursive=True) if not os.path.isdir(path)]
+    else:
+        paths = glob.glob(pattern, recursive=True)
+    paths = [path for path in paths if not os.path.isdir(path)]
     if not paths:
         raise InputError(f"{source}: no such file")
     return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path), path))

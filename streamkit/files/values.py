@@ -14,11 +14,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamkit.arrays import Bools, Floats
+from streamkit.arrays import Bools, Floats, Ints
 from streamkit.files.cells import Array
 
 NO_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 NO_NUMBER = (*NO_TEXT, "na", "NAN", "-nan", "Null", "None", "none", "-", "\\N", "<NA>")
+
+VERDICTS = {"normal", "benign", "inlier", "anomaly", "anomalous", "outlier", "attack", "noise"}
+"""Words that are found in labels and hardly anywhere else."""
 
 _CELLS_AT_ONCE = 8_000
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
@@ -29,8 +32,19 @@ _NUMBER = {
     mark: re.compile(f"{_PLAIN}|{_GROUPED}".replace("M", f"[{mark}]").replace("T", thousands))
     for mark, thousands in {".": ",", ",": "."}.items()
 }
-# Meant as a number, though not one that can be read: 12 kg, (5), 5-, inf.
-_NEARLY_NUMBER = re.compile(r"[-(]?[0-9][0-9.,]*(\)|-| [^\W\d]{1,3}| ?°.?)|[+-]?inf(inity)?", re.I)
+_CURRENCY = re.compile(
+    r"[A-Z]{0,3}[$¢-¥฿\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|kr"
+)
+# After a whole number and no space, other letters are more likely part of a name: 4G, 2xx, 10b.
+_KNOWN_UNIT = re.compile(r"%|[°/].*|[nμmck]?[gmsVW]|[kKMGT]i?B|[kMG]?(Hz|Wh|bps)|h|min|km/h|rpm")
+_QUANTITY = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+]?)(?P<currency>{_CURRENCY.pattern})? ?(?P<late_sign>[-+]?)"
+    r"(?P<digits>[.,]?[0-9]([0-9.,'\u2019 ]*[0-9.,])?([eE][-+]?[0-9]+)?)"
+    rf"((?P<space> ?)(?P<unit>{_CURRENCY.pattern}|%|°?[^\W\d]{{0,4}}(/[^\W\d]{{1,4}})?))"
+    r"(?(open)\)|(?P<minus>-?))"
+)
+_SIGNS = "open", "sign", "late_sign", "minus"
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
@@ -40,26 +54,42 @@ _DATE = re.compile(
 )
 
 
-def _bare(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
-    return text.strip().strip("$€£% ").removeprefix("+")
+def split_unit(text: str) -> tuple[str, str]:
+    """The signed digits of a quantity such as `($4.50)` or `12 kg`, and its unit; or two blanks."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+    if not (parts := _QUANTITY.fullmatch(text)):
+        return "", ""
+    unit, signs = parts["unit"], "".join(filter(None, parts.group(*_SIGNS)))
+    is_name = not (parts["space"] or _KNOWN_UNIT.fullmatch(unit) or is_currency(unit))
+    if len(signs) > 1 or (unit and (parts["currency"] or (is_name and parts["digits"].isdigit()))):
+        return "", ""
+    return "-" * (signs in ("-", "(")) + parts["digits"], parts["currency"] or unit
 
 
-def to_number(text: str, mark: str) -> float | None:
-    """The number that the text spells with this decimal mark, if any."""
-    if not _NUMBER[mark].fullmatch(text := _bare(text)):
+def is_currency(unit: str) -> bool:
+    return bool(_CURRENCY.fullmatch(unit))
+
+
+def to_number(text: str, mark: str, unit: str | None = None) -> float | None:
+    """The number that the text spells with this decimal mark, and in this unit if one is given."""
+    digits, own = split_unit(text)
+    if not _NUMBER[mark].fullmatch(digits):
         return None
-    return float(re.sub(f"[^-+eE0-9{mark}]", "", text).replace(",", "."))
+    number = float(re.sub(f"[^-+eE0-9{mark}]", "", digits).replace(",", "."))
+    # Beside amounts of money a bare number is one too, whereas 0.5 beside 50% could be either.
+    is_money = not (own and unit) and is_currency(own or unit or "")
+    return number if unit in (None, own) or is_money or not number else None
 
 
 def marks_of(text: str) -> list[str]:
-    """The decimal marks with which the text is a number."""
-    text = _bare(text)
-    return [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
+    """The decimal marks with which the text is a number, in any unit."""
+    digits = split_unit(text)[0]
+    return [mark for mark, number in _NUMBER.items() if number.fullmatch(digits)]
 
 
 def is_number(text: str) -> bool:
-    return not is_date(text) and bool(marks_of(text) or _NEARLY_NUMBER.fullmatch(text))
+    """Whether it is meant as one, though it may be unreadable, as are 1.2.3 and inf."""
+    return not is_date(text) and bool(split_unit(text)[0] or _INFINITY.fullmatch(text))
 
 
 def is_date(text: str) -> bool:
@@ -104,10 +134,13 @@ def _rebuilt(text: Array, known: pa.Buffer | None, data: pa.Buffer) -> Array:
     return pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
 
 
-def to_numbers(cells: Array, mark: str) -> Floats:
+def to_numbers(cells: Array, mark: str, unit: str | None = "") -> Floats:
     """The cells as numbers: NaN where unknown, and infinity where they are no number."""
     if cells.type != pa.string():
-        return _floats(cells) if is_numeric_type(cells.type) else to_numbers(to_text(cells), mark)
+        is_plain = is_numeric_type(cells.type) and not unit
+        return _floats(cells) if is_plain else to_numbers(to_text(cells), mark, unit)
+    if unit:
+        return _spelled(to_text(cells, NO_NUMBER), mark, unit)
     with contextlib.suppress(pa.ArrowInvalid):
         # A cast is slow for each cell that it fails on, so a few go first.
         _plain_floats(cells[:64], mark)
@@ -118,10 +151,25 @@ def to_numbers(cells: Array, mark: str) -> Floats:
     plain = are_plain_numbers(text, mark)
     numbers = _plain_floats(pc.if_else(plain, text, pa.scalar(None, pa.string())), mark).copy()
     odd = np.flatnonzero(np.asarray(text.is_valid()) & ~plain)
-    for row, cell in zip(odd, text.take(odd).to_pylist(), strict=True):
-        number = to_number(cell, mark)
-        numbers[row] = math.inf if number is None else number
+    numbers[odd] = _spelled(text.take(odd), mark, unit)
     return numbers
+
+
+def _spelled(text: Array, mark: str, unit: str | None) -> Floats:
+    """`to_number` for each distinct cell."""
+    distinct = text.dictionary_encode()
+    found = (to_number(cell, mark, unit) for cell in distinct.dictionary.to_pylist())
+    numbers = np.array([*(math.inf if number is None else number for number in found), math.nan])
+    return numbers.take(np.asarray(distinct.indices.fill_null(-1)))
+
+
+def first_values(cells: Array, count: int) -> tuple[Ints, list[str]]:
+    """The rows and the text of the first known values."""
+    for stop in (4 * count, len(cells)):
+        text = to_text(cells[:stop], NO_NUMBER)
+        if len(rows := np.flatnonzero(text.is_valid())[:count]) == count:
+            break
+    return rows, text.take(rows).to_pylist()
 
 
 def are_plain_numbers(cells: Array, marks: str) -> Bools:

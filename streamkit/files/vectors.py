@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamkit.arrays import Floats
-from streamkit.files import values, voting
+from streamkit.files import values
 from streamkit.files.cells import Array, Cells
 from streamkit.rows.values import LARGEST_VALUE
 
@@ -41,14 +41,14 @@ def to_vector(cell: Any) -> Floats:
     return numbers if numbers.ndim == 1 else np.full(int(not np.isnan(numbers).all()), np.inf)
 
 
-def width_of(cells: Array, live: bool) -> int:
-    """The usual length of a column's first vectors, or 0 if it has none. A pipe shows only one."""
+def width_of(cells: Array, n_voters: int) -> int:
+    """The usual length of a column's first vectors, or 0 if it has none."""
     if is_vector := is_vector_type(cells.type):
         lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
     else:
-        texts = voting.first_values(cells, live)[1]
+        texts = values.first_values(cells, n_voters)[1]
         lengths = np.array([len(to_vector(text)) for text in texts], np.int64)
-    width = int(np.bincount(lengths[lengths > 0][: 1 if live else voting.VOTERS], None, 1).argmax())
+    width = int(np.bincount(lengths[lengths > 0][:n_voters], None, 1).argmax())
     return width if is_vector or width >= LONG else 0
 
 
@@ -77,7 +77,7 @@ def spread(cells: Cells, names: Iterable[str]) -> Cells:
     """With each vector among `names` as the columns name.0, name.1, ..., for a model of those."""
     columns = dict(cells.columns)
     for name in names:
-        if is_vector_type(columns[name].type) and (width := width_of(columns[name], live=False)):
+        if is_vector_type(columns[name].type) and (width := width_of(columns[name], len(cells))):
             matrix = to_matrix(columns.pop(name), width)
             columns |= {f"{name}.{index}": pa.array(each) for index, each in enumerate(matrix.T)}
     return dataclasses.replace(cells, columns=columns)

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamkit.arrays import NOISE
 from streamkit.contracts.clustering import Clustering
-from streamkit.outputs import replacing
+from streamkit.output.paths import replacing
 from streamkit.plots.figure import COLORS, GREY, literal, new_figure
 from streamkit.plots.plane import Plane
 from streamkit.plots.snapshots import Snapshot

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamkit.outputs import check_output_path, replacing
+from streamkit.output.paths import check_output_path, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

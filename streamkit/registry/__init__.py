@@ -12,13 +12,14 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import streamkit
-from streamkit import files
-from streamkit.contracts.parameters import Parameter, parameters_of
+from streamkit import streams
 from streamkit.errors import ParameterError, StreamkitError, unknown
+from streamkit.files.sources import is_file_source
 from streamkit.registry import local_files
 from streamkit.registry.crashes import in_one_line
 from streamkit.registry.loading import KINDS, Kind, WrongKind, load_class
 from streamkit.registry.plugins import installed, plugin_named
+from streamkit.state.parameters import Parameter, parameters_of
 
 if TYPE_CHECKING:
     from streamkit.contracts.measure import Measure
@@ -33,6 +34,7 @@ __all__ = [
     "make_learner",
     "make_measure",
     "make_stream",
+    "make_table",
     "names_file",
     "parse",
     "refuse_other_kinds",
@@ -137,7 +139,7 @@ def names_file(text: str) -> bool:
         package, *_, last = name.split(".")
         if last[0].isupper() and importlib.util.find_spec(package):
             return False
-    return files.is_file_source(text)
+    return is_file_source(text)
 
 
 def make_learner(text: str, **arguments: Any) -> Any:
@@ -148,11 +150,21 @@ def make_learner(text: str, **arguments: Any) -> Any:
 def make_stream(text: str | os.PathLike[str], **arguments: Any) -> "Stream":
     """A stream from its text form, such as `rbf:dims=5`, or from a path, a glob or `-`."""
     if not isinstance(text, str) or names_file(text):
-        return files.FileStream(os.fspath(text), **arguments)
+        return streams.FileStream(os.fspath(text), **arguments)
+    has_own_scale = "scale" in parameters_of(parse("stream", text)[0])
+    scale = None if has_own_scale else arguments.pop("scale", None)
     stream = make("stream", text, **arguments)
     if not isinstance(stream, streamkit.Stream):
         raise ParameterError(f"{text} is no streamkit.Stream, so only evaluate and show take it")
-    return stream
+    return stream if scale in (None, "none") else streams.FeatureStream(stream, scale=scale)
+
+
+def make_table(text: str, **arguments: Any) -> "streams.TableStream":
+    """The same, for a model that keeps its preprocessor."""
+    stream = make_stream(text, **arguments)
+    if isinstance(stream, streams.TableStream):
+        return stream
+    return streams.FeatureStream(stream, scale="none")
 
 
 def make_measure(text: str, **arguments: Any) -> "Measure":

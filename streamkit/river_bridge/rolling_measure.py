@@ -10,13 +10,13 @@ import numpy as np
 from river.metrics.base import ClusteringMetric
 
 from streamkit.contracts.measure import MAX_WINDOW, Measure, Window
-from streamkit.contracts.parameters import Configurable, Range
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.predictions import Centers, Predictions, completed
 from streamkit.evaluation.trials.protocol import age_weights
 from streamkit.registry import make_measure
 from streamkit.rows.columns import Columns
 from streamkit.rows.values import to_float
+from streamkit.state.parameters import Configurable, Range
 
 Row = Mapping[Any, Any]
 

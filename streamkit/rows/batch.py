@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import numpy as np
 
 from streamkit.arrays import Floats
-from streamkit.contracts.form import Shape
-from streamkit.contracts.parameters import Range
-from streamkit.contracts.sketch import State
 from streamkit.rows.columns import Columns
+from streamkit.state.form import Shape
+from streamkit.state.parameters import Range
+from streamkit.state.state import State
 
 
 def next_update(position: int, batch_size: int) -> int:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from streamkit.arrays import Floats, Ints
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.rows.presence import ABSENT
 from streamkit.rows.values import LARGEST_VALUE
+from streamkit.state.state import State
 
 MAX_FEATURES = 20_000
 _NUMBER = re.compile(r"([0-9]{1,18})")

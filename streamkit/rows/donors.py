@@ -8,10 +8,10 @@ import numpy as np
 from streamkit.arrays import Floats
 from streamkit.blocks.blur import blurred
 from streamkit.compiled import inner_kernel, kernel
-from streamkit.contracts.form import Shape
-from streamkit.contracts.parameters import Count, Range
-from streamkit.contracts.sketch import State
 from streamkit.rows.values import count_unknown
+from streamkit.state.form import Shape
+from streamkit.state.parameters import Count, Range
+from streamkit.state.state import State
 
 KEPT_ROWS = 128
 

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 import numpy as np
 
 from streamkit.arrays import Floats, Ints
-from streamkit.contracts.form import Sizes
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.rows import frames
 from streamkit.rows.batch import Batch
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import Columns, check_width
 from streamkit.rows.donors import Donors, Filler
-from streamkit.rows.feature_map import FeatureMap
 from streamkit.rows.presence import ABSENT, Presence
 from streamkit.rows.values import is_complete, known_values, to_matrix, to_weights
+from streamkit.state.feature_map import FeatureMap
+from streamkit.state.form import Sizes
+from streamkit.state.state import State
 
 
 class Intake(State):
@@ -44,7 +44,7 @@ class Intake(State):
         unnamed: bool
         donors: Donors
         presence: Presence
-        zero_so_far: dict[Hashable, None]
+        zero_so_far: dict[Hashable, Any]
 
         @staticmethod
         def its_names_agree(intake: "Intake") -> bool:
@@ -80,9 +80,9 @@ class Intake(State):
             self.unnamed = not named and (self.unnamed or not known)
 
     def admit_zeros(self, names: Sequence[Hashable]) -> None:
-        """Admit features that were 0 in all earlier rows."""
+        """Admit new features that were 0 in all earlier rows."""
         self.admit(names)
-        self.zero_so_far |= dict.fromkeys(name for name in names if name not in self.columns.index)
+        self.zero_so_far |= dict.fromkeys(names)
         self.batch.rows[:, self.batch.columns.positions(names)] = 0.0
 
     def take(self) -> tuple[Floats, Floats]:

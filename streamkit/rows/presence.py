@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from streamkit.arrays import Floats
-from streamkit.contracts.parameters import Count
-from streamkit.contracts.sketch import State
+from streamkit.state.parameters import Count
+from streamkit.state.state import State
 
 ABSENT = math.inf
 """Marks a cell whose key the row did not have. No checked value is infinite."""
@@ -31,7 +32,7 @@ class Presence(State):
 
     class Form:
         counts: dict[Hashable, tuple[Count, Count]]
-        sparse: dict[Hashable, None]
+        sparse: dict[Hashable, Any]
 
     def __init__(self) -> None:
         self.counts: dict[Hashable, tuple[int, int]] = {}

@@ -1,1 +1,1 @@
-"""What `run`, `fit` and `inspect` are made of: a model of a file, and the ways to feed it."""
+"""`run`: answering each row, with checkpoints from which a later run goes on."""

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamkit.arrays import Ints
-from streamkit.files import spreadsheet
 from streamkit.files.cells import Array
-from streamkit.running.answering import Alerts, Answers
+from streamkit.output import spreadsheet
+from streamkit.running.answers import Alerts, Answers
 
 EVENT_FIELDS = ("row", "learner", "kind", "before", "after")
 
@@ -33,6 +33,10 @@ class Csv:
 
     def header(self, names: Sequence[str]) -> bytes:
         return f"{','.join(map(self.cell, names))}\n".encode()
+
+    def start(self, names: Sequence[str]) -> bytes:
+        """How a file with these fields begins."""
+        return self.header(names) or self.joints(names)[0].encode()
 
     def joints(self, names: Sequence[str]) -> list[str]:
         """What stands before each cell of a line, and after the last."""
@@ -86,7 +90,7 @@ class Csv:
 class JsonLines(Csv):
     missing = "null"
     flags = ("false", "true")
-    special = r'["\\\x00-\x1f\x{85}\x{2028}\x{2029}]'
+    special = r'["\\\x00-\x1f\x7f-\x{9f}\x{2028}\x{2029}]'
 
     def header(self, names: Sequence[str]) -> bytes:
         return b""

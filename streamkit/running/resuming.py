@@ -2,30 +2,36 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from streamkit import registry
 from streamkit.contracts.learner import Learner
 from streamkit.errors import InputError
-from streamkit.files import choices, vectors
+from streamkit.files import vectors
 from streamkit.files.cells import Cells
-from streamkit.files.schema import Schema
-from streamkit.files.stream import DECIMAL_MARKS
-from streamkit.running.model import Model, load_model
-from streamkit.running.progress import Progress
-from streamkit.running.source import Source
+from streamkit.models.model import Model, load_model
+from streamkit.models.progress import Progress
+from streamkit.preprocessing import choices
+from streamkit.preprocessing.decimal_mark import MARKS, DecimalMark
+from streamkit.preprocessing.schema import Schema
+from streamkit.streams.table import TableStream
+
+Options = Mapping[str, Any]
+"""Those for the input that the user gave."""
 
 # A model keeps its memory unless told another: `fit` chooses one by itself, and defaults change.
 _MEMORY = ("horizon", "max_micro_clusters")
 
 
-def open_model(texts: Sequence[str], source: Source, path: Path | None, learn: bool) -> Model:
+def open_model(
+    texts: Sequence[str], stream: TableStream, options: Options, path: Path | None, learn: bool
+) -> Model:
     """The checkpoint's model if there is one, else a new one."""
     learners = [registry.make_learner(text) for text in texts]
     if path is None or (learn and texts and not path.exists()):
-        return Model(learners, source.new_encoder())
+        return Model(learners, stream.new_encoder())
     model = load_model(path)
     if isinstance(model, Learner):
         if learn:
@@ -34,12 +40,13 @@ def open_model(texts: Sequence[str], source: Source, path: Path | None, learn: b
         model = Model.around(model)
     if texts:
         _check_learners(model, learners, texts, path)
-    scale, schema = source.options.get("scale"), model.encoder.schema
-    if scale and (scale == "auto") != model.encoder.scale.enabled:
+    scale, schema = options.get("scale"), model.encoder.schema
+    if scale and scale != model.encoder.scale.method:
         raise InputError(f"{path} was not learned with --scale {scale}")
     if not learn:
-        model.progress, schema.n_read, schema.n_skipped, schema.decimal = Progress(), 0, 0, None
-    schema.decimal = DECIMAL_MARKS[source.options.get("decimal", "auto")] or schema.decimal
+        model.progress, schema.n_read, schema.n_skipped = Progress(), 0, 0
+    if (given := MARKS[options.get("decimal", "auto")]) or not learn:
+        schema.decimal = DecimalMark(given)
     return model
 
 
@@ -64,12 +71,12 @@ def _learned_from_arrays(model: Model) -> bool:
     return features == tuple(range(len(features)))
 
 
-def by_position(model: Model, cells: Cells, source: Source) -> Cells:
+def by_position(model: Model, cells: Cells, options: Options) -> Cells:
     """Columns named 0, 1, 2, ..., if the model is a learner that learned from arrays."""
     cells = model.matched(cells)
     if not _learned_from_arrays(model) or set(model.columns) <= cells.columns.keys():
         return cells
-    given = choices.resolve(choices.entries(source.options), list(cells.columns), cells.origin)
+    given = choices.resolve(choices.entries(options), list(cells.columns), cells.origin)
     given.setdefault("label", choices.usual_label(given, list(cells.columns), cells.origin))
     chosen = {
         name: each for name, each in cells.columns.items() if not choices.chosen_role(given, name)
@@ -84,11 +91,11 @@ def by_position(model: Model, cells: Cells, source: Source) -> Cells:
     return dataclasses.replace(cells, columns=cells.columns | numbered)
 
 
-def check_input(model: Model, cells: Cells, source: Source, learn: bool) -> None:
+def check_input(model: Model, cells: Cells, options: Options, learn: bool) -> None:
     """Refuse columns, or a choice of them, other than a saved model's."""
     schema, names = model.encoder.schema, list(cells.columns)
     model.check_columns(cells)
-    given = choices.resolve(choices.entries(source.options), names, cells.origin)
+    given = choices.resolve(choices.entries(options), names, cells.origin)
     wanted = schema.choices | given
     for name in () if _learned_from_arrays(model) else model.columns:
         if choices.chosen_role(wanted, name):

@@ -1,31 +1,42 @@
 """An output that a later run can take up where a checkpoint left it."""
 
+import contextlib
 import logging
 import os
-import sys
+import re
 from pathlib import Path
 from typing import IO
 
 from streamkit.errors import InputError
-from streamkit.running.progress import Written, digest
+from streamkit.models.progress import Written
+from streamkit.output.paths import naming
+from streamkit.running.fingerprints import digest
+from streamkit.terminal import safe_output
 
 _TAIL_BYTES = 4_096
+
+
+class OutputClosed(Exception):
+    """The reader of the answers has left."""
 
 
 class Sink:
     """A file, or standard output if the path is None. Nothing is touched before `open`."""
 
     def __init__(self, path: Path | None, earlier: dict[str, Written]) -> None:
-        self._path, self._earlier = path, earlier
+        self.path, self._earlier = path, earlier
         self._file: IO[bytes] | None = None
-        self._is_file = path is not None and (path.is_file() or not path.exists())
+        self.is_file = path is not None and (path.is_file() or not path.exists())
         self._kept = 0
 
-    def check(self, rows_passed_over: bool) -> None:
-        """Find how much of the file to keep. Rows that will not come again are never replaced."""
-        if not (self._path and self._is_file):
+    def check(self, start: bytes, rows_passed_over: bool, continues: bool) -> None:
+        """Find how much of the file to keep. Rows that will not come again are never replaced.
+
+        Our own output begins with `start`. A saved model that reads a pipe `continues` any such.
+        """
+        if not (self.path and self.is_file):
             return
-        path, key = self._path, str(self._path.resolve())
+        path, key = self.path, str(self.path.resolve())
         if not (size := path.stat().st_size if path.exists() else 0):
             if rows_passed_over:
                 logging.getLogger("streamkit").info(f"{path} will hold only the rows from here on.")
@@ -36,38 +47,55 @@ class Sink:
         fitting = [each for each in marks if _tail(path, each.n_bytes) == each.tail]
         if mark := max(fitting, default=None):
             self._kept = mark.n_bytes if mark.repeatable else _whole_lines(path, size)
-        elif rows_passed_over or key in self._earlier:
-            raise InputError(f"{path} is not as the checkpoint left it; move it or name another")
+        elif continues and key not in self._earlier and _bytes_before(path, len(start)) == start:
+            self._kept = _whole_lines(path, size)
+        elif rows_passed_over or continues or key in self._earlier:
+            raise InputError(f"{path} is not as an earlier run left it; move it or name another")
+
+    def last_row(self) -> int:
+        """The number that begins the last line which is kept, or 0."""
+        lines = (
+            _bytes_before(self.path, self._kept).splitlines() if self.path and self._kept else []
+        )
+        number = re.match(rb'(?:\{"row": )?(\d+),', lines[-1]) if lines else None
+        return int(number[1]) if number else 0
 
     def open(self, header: bytes, resumed: bool) -> None:
-        if self._path is None:
-            self._file = sys.stdout.buffer
+        if self.path is None:
+            self._file = output = safe_output()
             # `>> answers.csv` has its header from the run before.
-            has_header = resumed and self._file.seekable() and self._file.seek(0, os.SEEK_END) > 0
+            has_header = resumed and output.seekable() and output.seek(0, os.SEEK_END) > 0
         else:
-            self._file, has_header = self._path.open("ab"), self._kept > 0
-            if self._is_file:
-                self._file.truncate(self._kept)
+            self._file, has_header = self.path.open("r+b" if self._kept else "wb"), self._kept > 0
+            if self._kept:
+                self._file.seek(self._file.truncate(self._kept))
         if not has_header:
             self.write(header)
 
     def write(self, data: bytes) -> None:
         if self._file:
-            while data:  # A signal cuts short a write to an unbuffered pipe.
-                data = data[self._file.write(data) :]
-            self._file.flush()
+            try:
+                with naming(self.path or "standard output"):
+                    while data:  # A signal cuts short a write to an unbuffered pipe.
+                        data = data[self._file.write(data) :]
+                    self._file.flush()
+            except BrokenPipeError:
+                raise OutputClosed from None
 
     def mark(self, repeatable: bool) -> None:
         """Note the file's length, once it is on the disk: the checkpoint must not overtake it."""
-        if self._file and self._path and self._is_file and self._path.exists():
-            os.fsync(self._file.fileno())
-            size = self._path.stat().st_size
-            written = Written(size, _tail(self._path, size), repeatable)
-            self._earlier[str(self._path.resolve())] = written
+        if self._file and self.path and self.is_file and self.path.exists():
+            with naming(self.path):
+                os.fsync(self._file.fileno())
+            size = self.path.stat().st_size
+            self._earlier[str(self.path.resolve())] = Written(
+                size, _tail(self.path, size), repeatable
+            )
 
     def close(self) -> None:
-        if self._file and self._path:
-            self._file.close()
+        if self._file and self.path:
+            with contextlib.suppress(OSError):  # Only what `write` has failed on can be left.
+                self._file.close()
 
 
 def _bytes_before(path: Path, stop: int) -> bytes:
@@ -81,4 +109,6 @@ def _tail(path: Path, stop: int) -> str:
 
 def _whole_lines(path: Path, size: int) -> int:
     """The size without a line that a killed run left half written."""
-    return size - len(_bytes_before(path, size).rpartition(b"\n")[2])
+    while size and b"\n" not in (tail := _bytes_before(path, size)):
+        size -= len(tail)
+    return size and size - len(tail.rpartition(b"\n")[2])

@@ -3,19 +3,20 @@
 import os
 from typing import Any
 
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError, StreamkitError
 from streamkit.saving import archive
 from streamkit.saving.building import Builder
 from streamkit.saving.checking import check_forms
 from streamkit.saving.decoding import Decoder
 from streamkit.saving.encoding import Encoder
+from streamkit.state.state import State
 
 
-def save(obj: State, path: str | os.PathLike[str]) -> None:
+def save(obj: State, path: str | os.PathLike[str], *, private: bool = True) -> None:
     """Write a learner, or a `State` that holds learners, to a file.
 
-    Whatever goes wrong, the file is afterwards either as it was or complete.
+    Whatever goes wrong, the file is afterwards either as it was or complete. It may hold
+    input rows, so only its owner can read it, unless it is not `private`.
     """
     if not isinstance(obj, State):
         raise InputError(
@@ -28,7 +29,7 @@ def save(obj: State, path: str | os.PathLike[str]) -> None:
         check_forms(encoder.objects)  # A file that would not load must not replace one that does.
     except StreamkitError as error:
         raise InputError(f"cannot save {path}: {error}") from error
-    archive.write(path, tree, encoder.arrays)
+    archive.write(path, tree, encoder.arrays, private)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

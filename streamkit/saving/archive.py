@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from streamkit.errors import InputError
-from streamkit.outputs import replacing
+from streamkit.output.paths import replacing
 
 FORMAT = 2
 DOCUMENT, ARRAYS = "model.json", "arrays.bin"
@@ -19,10 +19,10 @@ MAX_DEPTH = 100
 _SIGNATURE = b"PK\x03\x04"
 
 
-def write(path: str | os.PathLike[str], tree: Any, arrays: Sequence[bytes]) -> None:
+def write(path: str | os.PathLike[str], tree: Any, arrays: Sequence[bytes], private: bool) -> None:
     document = {"streamkit_format": FORMAT, "model": tree}
     members = {DOCUMENT: [json.dumps(document, separators=(",", ":")).encode()], ARRAYS: arrays}
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, private) as file, zipfile.ZipFile(file, "w") as archive:
         for name, pieces in members.items():
             # ZipInfo has a fixed date, so equal models give equal files.
             member = zipfile.ZipInfo(name)

@@ -4,11 +4,11 @@ import collections
 import functools
 from typing import Any
 
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.saving.classes import class_named, package_of
 from streamkit.saving.migrations import migrated
 from streamkit.saving.record import Record
+from streamkit.state.state import State
 
 
 class Builder:

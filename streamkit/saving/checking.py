@@ -12,11 +12,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from streamkit.contracts.form import Index, Shape, Size, Sizes
 from streamkit.contracts.learner import Learner
-from streamkit.contracts.parameters import Configurable, Range, parameters_of
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError, ParameterError
+from streamkit.state.form import Index, Shape, Size, Sizes
+from streamkit.state.parameters import Configurable, Range, parameters_of
+from streamkit.state.state import State
 
 _SIZE = re.compile(r"(?:(\d+) \* )?([\w.]+)(?: \+ (\d+))?")
 _NUMBERS: dict[Any, type] = {int: numbers.Integral, float: numbers.Real}

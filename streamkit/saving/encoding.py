@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from streamkit.contracts.sketch import State
 from streamkit.errors import InputError
 from streamkit.saving.archive import MAX_DEPTH
 from streamkit.saving.classes import Name, name_of, package_of
+from streamkit.state.state import State
 
 Node = dict[str, Any]
 Place = tuple[object, ...]

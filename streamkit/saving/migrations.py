@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamkit.errors import InputError
+from streamkit.preprocessing.levels import key_of
 from streamkit.saving.record import Record
 
 FORMAT_1_VERSION = 1
@@ -135,9 +136,89 @@ def _intake_1(old: Record) -> Record:
     return Record(old.cls, old.fields | {"presence": presence, "zero_so_far": {}}, 2)
 
 
+def _preprocessing(path: str, version: int | None, **fields: Any) -> Record:
+    return Record.new(f"streamkit.preprocessing.{path}", fields, version)
+
+
+def _column_1(old: Record, is_nominal: bool, n_read: int) -> Record:
+    keys: list[int] = []
+    for name in old["levels"]:  # A merged model may have two spellings of one word.
+        keys.append(-len(keys) if (key := key_of(name, old["declared"])) in keys else key)
+    levels = _preprocessing(
+        "levels.Levels",
+        1,
+        _keys=np.array(keys, np.int64),
+        names=old["levels"],
+        is_declared=old["declared"],
+        arrivals=[],
+        n_cells=n_read,
+    )
+    role = "nominal" if old["role"] == "text" and (is_nominal or old["declared"]) else old["role"]
+    fields = {"slot": old["slot"], "role": role, "width": 0, "levels": levels, "unit": None}
+    return Record(old.cls, fields | {"first_place": old["first_place"]}, 2)
+
+
+def _encoder_1(old: Record) -> Record:
+    """Its factors were by name, and it knew no extremes but those of its sample."""
+    schema, scale, sample = old["schema"], old["scale"], old["sample"]["rows"]
+    if not 0 <= (n_slots := schema["n_slots"]) <= 2 * len(schema["columns"]):
+        raise InputError("its columns do not fill their slots")
+    low, high, factors = np.full(n_slots, np.nan), np.full(n_slots, np.nan), np.ones(n_slots)
+    floors, ceilings = np.full(n_slots, np.inf), np.full(n_slots, -np.inf)
+    for name, constant in old["numeric"].items():
+        slot = schema["columns"][name]["slot"]
+        known = [value for value in sample[:, slot : slot + 1].ravel() if not np.isnan(value)]
+        known = [constant] if constant is not None else known or [0.0]
+        low[slot], high[slot], factors[slot] = min(known), max(known), scale["factors"].get(name, 1)
+        is_watched = constant is not None and scale["enabled"]
+        floors[slot], ceilings[slot] = (constant, constant) if is_watched else (-np.inf, np.inf)
+    moments = {name: np.zeros(n_slots) for name in ("count", "origin", "sums", "squares")}
+    scale = _preprocessing(
+        "scale.Scale",
+        2,
+        method="auto" if scale["enabled"] else "none",
+        factors=factors,
+        offsets=np.zeros(n_slots),
+        weights=np.ones(n_slots),
+        floors=floors,
+        ceilings=ceilings,
+        totals=_preprocessing("totals.Totals", None, low=low, high=high, **moments),
+        size=scale["size"],
+        is_shared=scale["shared"],
+        faint=scale["faint"],
+    )
+    columns = {
+        name: _column_1(column, name in old["nominal"], schema["n_read"])
+        for name, column in schema["columns"].items()
+    }
+    mark = {"mark": schema["decimal"], "is_certain": schema["decimal"] is not None}
+    decimal = _preprocessing(
+        "decimal_mark.DecimalMark", 1, **mark, is_given=False, delimiter=None, forms={}
+    )
+    schema = Record(schema.cls, schema.fields | {"columns": columns, "decimal": decimal}, 2)
+    kept = {"sample": old["sample"], "counters": old["counters"]}
+    return _preprocessing("encoder.Encoder", 2, schema=schema, scale=scale, **kept)
+
+
+def _progress_1(old: Record) -> Record:
+    """It knew each input by its path, and by its first and its last row."""
+    inputs = [
+        Record.new(
+            "streamkit.models.progress.Read",
+            {"path": path, "n_rows": read["n_rows"], "first": 0, "digest": ""}
+            | {"is_varied": False, "ends": (read["first_row"], read["last_row"])},
+            None,
+        )
+        for path, read in old["inputs"].items()
+    ]
+    return Record(old.cls, {"inputs": inputs, "outputs": old["outputs"], "provisional": None}, 2)
+
+
 MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
     ("streamkit-ml:atpc", 1): _atpc_1,
     ("streamkit.Intake", 1): _intake_1,
+    ("streamkit.Encoder", 1): _encoder_1,
+    ("streamkit.Progress", 1): _progress_1,
 }
 """By the name and the version of the record that each takes."""
 

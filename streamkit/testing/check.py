@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from streamkit.contracts.learner import Learner
-from streamkit.contracts.parameters import parameters_of
 from streamkit.errors import ParameterError
 from streamkit.registry import local_files, make_learner
 from streamkit.registry.crashes import in_one_line
+from streamkit.state.parameters import parameters_of
 from streamkit.testing.trial import Trial
 
 NOT_JUDGED = "not judged"

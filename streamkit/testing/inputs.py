@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamkit.contracts.parameters import Parameter, parameters_of
+from streamkit.state.parameters import Parameter, parameters_of
 from streamkit.testing.check import BrokenPromise, Check, NotJudged, require
 from streamkit.testing.sameness import require_same
 from streamkit.testing.trial import TOLERANCE, Trial

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamkit import ParameterError, Range
-from streamkit.contracts.parameters import Configurable, parameters_of
+from streamkit.state.parameters import Configurable, parameters_of
 
 
 class Declared(Configurable):

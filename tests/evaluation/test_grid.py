@@ -4,8 +4,8 @@ import sys
 import pytest
 
 import streamkit
-from streamkit import parallel
 from streamkit.evaluation.grid import Interrupted
+from streamkit.workers import executors as parallel
 from streamkit_generators import RandomRBFEvents
 from tests.evaluation.toys import (
     Breaks,
@@ -51,12 +51,13 @@ def test_a_measure_may_be_named_as_the_table_prints_it():
     ]
 
 
-def test_only_a_single_run_trains_the_object_itself():
+def test_a_copy_is_trained_and_handed_back():
     model = Latest()
-    streamkit.evaluate(model, "rbf", seeds=2, **SMALL)
-    assert model.n_rows == 0
-    streamkit.evaluate(model, "rbf", jobs=2, **SMALL)
-    assert model.n_rows == 600
+    first, second = (streamkit.evaluate(model, "rbf", jobs=2, **SMALL) for _ in range(2))
+    assert (model.n_rows, first.model.n_rows) == (0, 600)
+    assert scores(first) == scores(second)
+    with pytest.raises(streamkit.ParameterError, match="single run"):
+        _ = streamkit.evaluate(model, "rbf", seeds=2, **SMALL).model
 
 
 @pytest.mark.parametrize("stream", [iter(pairs(*blobs(600))), "rbf:seed=none"])

@@ -141,7 +141,7 @@ def test_windows_of_one_class_are_pointed_out_and_earn_no_mark(run_length, noted
     rows = Rows(blobs(500)[0], np.arange(500) // run_length)
     result = streamkit.evaluate([Latest(), Latest(2.0)], rows)
     assert ("compare by ARI-joined" in result.to_text(width=300)) == noted
-    assert any(_marks(result)["ARI"]) == any(_marks(result)["CMM"]) == (not noted)
+    assert any(_marks(result)["ARI"]) == any(_marks(result)["purity"]) == (not noted)
     assert any(_marks(result)["ARI-joined"])
 
 

@@ -99,7 +99,7 @@ def test_the_steps_of_a_pipeline_get_each_seed():
         (Latest, "rbf", r"Latest\(\), and not as a class"),
         (Latest(), 5, "a stream is text, a table or"),
         (Latest(), iter(POINTS), r"must yield \(x, y\)"),
-        (Latest(), pd.DataFrame({"a": [1.0], "site": ["x"]}), "'site' must be a number"),
+        (Latest(), [({"a": 1.0, "site": "x"}, None)], "'site' must be a number"),
         (Latest(), iter([]), "has no rows"),
         (Latest(), [({"a": 1}, 0), ({"a": 2}, None)], "None in some rows only"),
     ],

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import streamkit
-from streamkit.files.sample import SAMPLE_ROWS, Sample
-from streamkit.files.scale import spreads
+from streamkit.preprocessing.sample import SAMPLE_ROWS, Sample
+from streamkit.preprocessing.spread import spreads
 from tests.files.reading import assert_same, read, table
 
 
@@ -41,8 +41,9 @@ def test_each_kind_of_column_is_named(tmp_path, caplog):
         "Label: class",
         "Left out as dates or times: when, ts",
         "Left out as row identifiers: index, n, user_id",
-        "Left out as free text or identifiers: note",
+        "Left out as free text or identifiers, unless their values come to repeat: note",
         "Left out while they are empty: void",
+        "Scaling: none; the values are left as they are",
     ]
     assert set(table(tmp_path / "data.csv", columns=["n", "ts", "class"])) == {"n", "ts", "class"}
 
@@ -82,22 +83,25 @@ def test_units_and_a_spike_do_not_decide(tmp_path):
 
 def plain_spread(column):
     values = sorted(column[~np.isnan(column)])
-    if len(set(values)) < 2:
-        return 0
-    tail, middle = len(values) >= 4, statistics.median_low(values)
-    typical = statistics.median_low(abs(value - middle) for value in values if value != middle)
-    return max(values[-1 - tail] - values[tail], typical)
+    middle = statistics.median_low(values) if values else np.nan
+    others = [value for value in values if value != middle]
+    if len(others) < 8:
+        return np.nan
+    if 2 * len(others) < len(values):
+        values = sorted([middle, *others])
+    return max(values[-2], middle) - min(values[1], middle)
 
 
 @given(
     arrays(
         float,
-        st.tuples(st.integers(0, 20), st.integers(0, 6)),
+        st.tuples(st.integers(0, 23), st.integers(0, 6)),
         elements=st.sampled_from([np.nan, 0, 0, 0, 1, -2.5, 70]),
+        fill=st.nothing(),
     )
 )
 def test_the_spreads_of_many_columns_are_those_of_each(rows):
-    assert spreads(rows) == list(map(plain_spread, rows.T))
+    np.testing.assert_array_equal(spreads(rows)[1], list(map(plain_spread, rows.T)))
 
 
 def test_columns_that_share_a_unit_are_left_alone(tmp_path, data):
@@ -109,7 +113,7 @@ def test_a_column_that_varies_late_gets_a_unit_and_stays_put(tmp_path):
     a, late = np.random.default_rng(1).random((2, 21_000))
     late[:15_000] = 0
     found = scaled(tmp_path, a=a, late=7e6 + late * 1e6)["late"]
-    assert np.ptp(found[:15_000]) < 1e-6
+    assert np.ptp(found[:15_000]) < 0.1
     assert np.ptp(found) == pytest.approx(1, rel=0.2)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from streamkit import InputError, ParameterError
 from streamkit.files.lines import MAX_LINE
-from streamkit.files.spreadsheet import as_text
+from streamkit.output.spreadsheet import as_text
 from tests.files.reading import assert_same, piped, read, table
 
 CLEAN = "a,b,kind\n1.5,-2000.25,x\n3,4,y\n5,,x\n7,8.5,y\n"
@@ -129,14 +129,14 @@ def test_headers_and_options(tmp_path, text, options, expected):
         ("a,b\n1,2\n3,4,5\n", "line 3: the row has 3 cells"),
         ('a,b\n1,2\n3,"4\n5,6\n', "line 3: a quote"),
         ("a,b\nkg,m\n1,2\n3,4\n", "line 2, column 'a'"),
-        ("a,b\n1 kg,2\n3 kg,4\n", "line 2, column 'a'"),
+        ("a,b\n1 kg,2\n2 kg,3\n3 g,4\n", "line 4, column 'a'.*unit"),
         ("n,b\np,2\nq,4\nTotal,6\n", "line 4.*totals"),
         ('a,b\n"1,234",2\n', "line 2, column 'a'.*--decimal"),
         ("a;b\n1.234;2\n987;3\n", "line 2, column 'a'.*--decimal"),
         ("a;b\n1,5;2,5\n1.5;3\n", "line 3, column 'a'.*--decimal"),
         ("a,a\n1,2\n", "2 columns are named 'a'"),
         ("é,b\n1,2\n".encode("cp1252"), "--encoding"),
-        ("a,b\n1,2\n".encode("utf-16"), "--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
         (b"a,b\n1,x\n2,\xe9\n", "line 3.*--encoding"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and so on", "Excel"),

@@ -10,8 +10,8 @@ import river.stream
 
 import streamkit
 from streamkit import InputError
+from streamkit.files.cells import Hints
 from streamkit.files.opening import read_cells
-from streamkit.files.schema import Schema
 from tests.files.reading import assert_same, piped, read, table
 
 ARFF = """% A comment
@@ -138,7 +138,7 @@ def test_short_lines_of_a_wide_table_are_taken_a_few_at_a_time(tmp_path, name):
         "a.csv": (",".join(names) + "\n" + "1," * 1_999 + "1\n", "1\n"),
     }[name]
     (path := tmp_path / name).write_text(start + line * 5_000)
-    tables = read_cells(str(path), "utf-8", "auto", Schema({}, None), lambda: None)
+    tables = read_cells(str(path), "utf-8", "auto", Hints(), lambda: None)
     assert next(filter(None, map(len, tables))) == 500
 
 
@@ -150,7 +150,7 @@ def test_too_many_columns_are_refused_before_they_are_read(tmp_path, monkeypatch
     else:
         pq.write_table(pa.Table.from_pylist([row]), path)
     monkeypatch.setattr("streamkit.files.cells.MAX_FEATURES", 29)
-    monkeypatch.delattr("streamkit.files.json_lines._column")
+    monkeypatch.delattr("streamkit.files.json_lines.array_of")
     monkeypatch.delattr("streamkit.files.parquet.from_table")
     with pytest.raises(InputError, match="more columns than the limit of 29"):
         table(path)

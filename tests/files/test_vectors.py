@@ -235,7 +235,7 @@ def test_wide_vectors_are_read_a_few_at_a_time(tmp_path, form):
     X = np.ones((3_000, 2_000), np.int8)
     path = write(tmp_path / f"a.{form}", [X[0], *[None] * 2_999] if form == "jsonl" else X)
     stream = streamkit.make_stream(path)
-    sizes = list(map(len, stream.read(str(path), stream.new_encoder().schema, ahead=False)))
+    sizes = list(map(len, next(stream.inputs(stream.new_encoder().schema)).read()))
     assert (sum(sizes), max(sizes)) == (3_000, 500)
 
 

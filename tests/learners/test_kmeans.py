@@ -8,7 +8,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from streamkit.blocks.kmeans import refine
 from streamkit_plugins import KMeans
-from streamkit_plugins.swaps import swapped
+from streamkit_plugins.common.swaps import swapped
 
 
 def test_one_step_of_the_course(data):

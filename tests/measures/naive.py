@@ -59,6 +59,8 @@ class Truth:
 
 def cmm(window, clustering, inside, stale):
     truth = Truth(window.points, window.labels, stale)
+    if not stale and len(set(window.labels) - {-1}) > 1 == sum(map(bool, map(len, truth.members))):
+        return np.nan
     group_of = {row: group for group, rows in enumerate(truth.members) for row in rows}
     mapping = [truth.group_for(column) for column in inside.T]
     lost = most = 0

@@ -6,9 +6,10 @@ from scipy.spatial.distance import pdist
 
 from streamkit import Clustering
 from streamkit.cli import main
+from streamkit.evaluation.snapshots import take_snapshots
 from streamkit.plots.clusters import colors_by_id, draw_moment
 from streamkit.plots.plane import Plane
-from streamkit.plots.snapshots import Snapshot, take_snapshots
+from streamkit.plots.snapshots import Snapshot
 from tests.evaluation.toys import Latest, Rows, blobs
 
 

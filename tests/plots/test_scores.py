@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import streamkit
-from streamkit.plots.scores import MAX_POINTS
+from streamkit.evaluation.result.plot import MAX_POINTS
 from tests.evaluation.toys import Breaks, FromLatest, Latest
 
 EVENTS = "rbf:birth_death=true,event_interval=300"

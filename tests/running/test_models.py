@@ -119,7 +119,7 @@ def test_parts_that_were_scaled_apart_merge(tmp_path):
 def test_merging_keeps_the_cap_on_levels(tmp_path):
     first, second = (
         fitted(
-            tmp_path / "a.csv", pd.DataFrame({"v": 1.5, "k": [f"{p}{i}" for i in range(80)] * 3})
+            tmp_path / "a.csv", pd.DataFrame({"v": 1.5, "k": [f"{p}{i}" for i in range(80)] * 4})
         )
         for p in "pq"
     )

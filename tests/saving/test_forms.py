@@ -11,9 +11,9 @@ import pytest
 
 import streamkit
 from streamkit import registry
-from streamkit.contracts.parameters import parameters_of
-from streamkit.running.model import Model
+from streamkit.models.model import Model
 from streamkit.saving.checking import form_of
+from streamkit.state.parameters import parameters_of
 from tests.running.sensors import LEARNERS, cli, sensors
 
 BUILT_IN = [
@@ -149,7 +149,7 @@ def test_one_edited_field_is_refused_by_name(name, place, change, words, tmp_pat
 def test_a_parameter_with_an_endless_repr_is_refused_briefly(tmp_path, monkeypatch):
     learner = trained("kmeans")
     for _ in range(40):
-        learner.seed = [learner.seed] * 10
+        vars(learner)["seed"] = [learner.seed] * 10
     assert len(refusal(learner, tmp_path / "model.sk", monkeypatch)) < 500
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import streamkit
-from streamkit.running.model import Model
+from streamkit.models.model import Model
 from streamkit.saving.migrations import MIGRATIONS
 from streamkit.saving.record import Record
 from tests.saving.test_forms import rewrite

@@ -13,8 +13,8 @@ import pytest
 from distributed import Client
 
 import streamkit
-from streamkit import parallel
-from streamkit.running.workers import Workers
+from streamkit.workers import executors as parallel
+from streamkit.workers.pool import Workers
 from tests.running.sensors import cli
 from tests.scaling.fitting import fit, mortal, saved
 

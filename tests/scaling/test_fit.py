@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamkit
-from streamkit.files.sample import Sample
-from streamkit.running import fitting
-from streamkit.running import workers as workers_module
-from streamkit.running.workers import TASKS_PER_WORKER, Workers
+from streamkit.fitting import parts as fitting
+from streamkit.preprocessing.sample import Sample
+from streamkit.workers import pool as workers_module
+from streamkit.workers.pool import TASKS_PER_WORKER, Workers
 from streamkit_plugins import KMeans
 from tests.running.sensors import answers, blobs, cli, sensors
 from tests.scaling.awkward import sleep_and_say

@@ -4,7 +4,7 @@ import numpy as np
 
 import streamkit
 from streamkit import registry
-from streamkit.contracts.parameters import parameters_of
+from streamkit.state.parameters import parameters_of
 
 CLASSES = {name: registry.find("learner", name) for name in registry.installed("learner")}
 LEARNERS = list(CLASSES)

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import streamkit
-from streamkit.contracts.parameters import parameters_of
+from streamkit.state.parameters import parameters_of
 from tests.scenarios.learners import (
     CLASSES,
     CLUSTERERS,

@@ -10,7 +10,7 @@ from river.stream import iter_arff
 
 from streamkit import Chunk, InputError, Stream, make_stream
 from streamkit.cli import main
-from streamkit.export import write_arff, write_csv
+from streamkit.output.export import write_arff, write_csv
 
 
 class Given(Stream):

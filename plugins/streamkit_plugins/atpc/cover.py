@@ -9,7 +9,7 @@ from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_covering
 from streamkit.blocks.pooling import joined, pooled, selected
 from streamkit_plugins.atpc.hierarchy import regroup
-from streamkit_plugins.shapes import Shapes
+from streamkit_plugins.common.shapes import Shapes
 
 
 class Links(NamedTuple):

@@ -14,7 +14,7 @@ from streamkit_plugins.atpc.noise import cut_noise, medians_by, spreads_of
 from streamkit_plugins.atpc.placing import place, spread_seeds
 from streamkit_plugins.atpc.sample import Sample, thinned
 from streamkit_plugins.atpc.wishes import Wishes
-from streamkit_plugins.summaries import as_groups
+from streamkit_plugins.common.summaries import as_groups
 
 
 class Past(NamedTuple):

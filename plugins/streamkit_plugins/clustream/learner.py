@@ -10,7 +10,7 @@ from streamkit.blocks.kmeans import kmeans
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.pooling import joined, pooled, selected
 from streamkit_plugins.clustream.online import PERIODS, TimedSummary, learn
-from streamkit_plugins.macro import MacroClusterer
+from streamkit_plugins.common.macro import MacroClusterer
 
 
 def _recent(summary: TimedSummary) -> MicroClusters:

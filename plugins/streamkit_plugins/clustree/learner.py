@@ -12,8 +12,8 @@ from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.pooling import joined, pooled, selected
 from streamkit_plugins.clustree.tree import FANOUT, LEAF, Tree, insert, prune
-from streamkit_plugins.macro import MacroClusterer
-from streamkit_plugins.summaries import mean_variance, steps
+from streamkit_plugins.common.macro import MacroClusterer
+from streamkit_plugins.common.summaries import mean_variance, steps
 
 # Beyond this horizon, fading frees leaves too late for new clusters. So room is made for a batch
 # in which this share of the rows lies this many RMS radii from all leaf entries.

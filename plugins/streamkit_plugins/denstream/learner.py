@@ -19,11 +19,11 @@ from streamkit.blocks.fading import fading
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.pooling import joined, pooled, selected
+from streamkit_plugins.common.shapes import Shapes
+from streamkit_plugins.common.summaries import as_groups, latest, radii, report_changes, steps
 from streamkit_plugins.denstream.linking import add_fringe, chains, hills
 from streamkit_plugins.denstream.online import DensitySummary, insert
 from streamkit_plugins.denstream.scale import fitting_link, fitting_scale
-from streamkit_plugins.shapes import Shapes
-from streamkit_plugins.summaries import as_groups, latest, radii, report_changes, steps
 
 _SAMPLE = 1000
 # Unless min_weight is given, a core needs a few rows. It also needs a share of all the weight,

@@ -5,14 +5,25 @@ from typing import Annotated, Any, Self, cast
 
 import numpy as np
 
-from streamkit import BatchSize, Count, FeatureMap, Floats, Ints, Range, Shape, Sizes, table_like
+from streamkit import (
+    BatchSize,
+    Count,
+    FeatureMap,
+    Floats,
+    Ints,
+    Range,
+    Shape,
+    Sizes,
+    table_like,
+    whole_array,
+)
 from streamkit.blocks.kmeans import MAX_ITERATIONS, kmeans
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.pooling import joined, pooled
 from streamkit.blocks.remote import remote_rows
-from streamkit.blocks.whole import whole_array
-from streamkit_plugins.centroids import CentroidLearner, check_counts, covering_radii
+from streamkit_plugins.common.centroids import CentroidLearner, check_counts, covering_radii
+from streamkit_plugins.common.summaries import as_groups, latest
 from streamkit_plugins.fcm import batch
 from streamkit_plugins.fcm.cmeans import advance, iterate, sweep, transposed
 from streamkit_plugins.fcm.density import Weighting, density_weights
@@ -23,7 +34,6 @@ from streamkit_plugins.fcm.trials import (
     is_clearly_better,
     with_inheritance,
 )
-from streamkit_plugins.summaries import as_groups, latest
 
 # A fresh start is tried after this many windows of rows. Trials out of turn are earned more slowly,
 # and this many can be saved up, plus one for each cluster: in a sorted file, each is a surprise.

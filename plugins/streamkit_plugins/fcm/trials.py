@@ -6,9 +6,9 @@ from streamkit import Floats
 from streamkit.blocks.kmeans import kmeans
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
-from streamkit_plugins.centroids import covering_radii
+from streamkit_plugins.common.centroids import covering_radii
+from streamkit_plugins.common.swaps import swapped
 from streamkit_plugins.fcm.cmeans import Run
-from streamkit_plugins.swaps import swapped
 
 MANY_CLUSTERS = 10
 """Above this, one start that is mended by swaps is faster and better than several."""

@@ -22,18 +22,18 @@ from streamkit import (
     Range,
     Seed,
     Sizes,
+    whole_array,
 )
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.kmeans import kmeans
 from streamkit.blocks.reservoir import Reservoir
-from streamkit.blocks.whole import whole_array
+from streamkit_plugins.common.summaries import report_changes
 from streamkit_plugins.jlsmkc import admm
 from streamkit_plugins.jlsmkc.matrices import Singles, product, ridge_inverse
 from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, KernelPool
 from streamkit_plugins.jlsmkc.spectral import affinity, spectral_labels
 from streamkit_plugins.jlsmkc.strays import in_company, ordinary
 from streamkit_plugins.jlsmkc.voting import LandmarkClustering, Landmarks, Representer
-from streamkit_plugins.summaries import report_changes
 
 MAX_LANDMARKS = 5_000
 

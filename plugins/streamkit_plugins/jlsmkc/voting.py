@@ -6,9 +6,9 @@ import numpy as np
 
 from streamkit import Clustering, Floats, Ints, Range, Shape, Sizes, kernel
 from streamkit.blocks.pooling import pooled
+from streamkit_plugins.common.summaries import as_groups
 from streamkit_plugins.jlsmkc.matrices import Singles, product
 from streamkit_plugins.jlsmkc.pool import KERNELS, KernelPool
-from streamkit_plugins.summaries import as_groups
 
 _VOTERS = 5
 _BLOCK_ROWS = 1_024

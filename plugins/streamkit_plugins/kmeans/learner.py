@@ -5,14 +5,26 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from streamkit import NOISE, BatchSize, FeatureMap, Floats, Index, Ints, Partition, Shape, Sizes
+from streamkit import (
+    NOISE,
+    BatchSize,
+    FeatureMap,
+    Floats,
+    Index,
+    Ints,
+    Partition,
+    Shape,
+    Sizes,
+    whole_array,
+)
 from streamkit.blocks.kmeans import MAX_ITERATIONS, Solution, kmeans, refine, seed_centers
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.pooling import joined
 from streamkit.blocks.remote import remote_rows
-from streamkit.blocks.whole import whole_array
-from streamkit_plugins.centroids import CentroidLearner, check_counts, covering_radii
+from streamkit_plugins.common.centroids import CentroidLearner, check_counts, covering_radii
+from streamkit_plugins.common.summaries import as_groups, mean_variance
+from streamkit_plugins.common.swaps import swapped
 from streamkit_plugins.kmeans.halves import (
     follow,
     halve_anew,
@@ -22,8 +34,6 @@ from streamkit_plugins.kmeans.halves import (
     wholes,
 )
 from streamkit_plugins.kmeans.trading import rebalance
-from streamkit_plugins.summaries import as_groups, mean_variance
-from streamkit_plugins.swaps import swapped
 
 # Slots beyond `n_clusters`, in which a surprising batch tries out new centres.
 _SPARE_SLOTS = 8

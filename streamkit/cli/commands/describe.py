@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from streamkit import registry
-from streamkit.contracts.parameters import Parameter, parameters_of
 from streamkit.errors import ParameterError, unknown
 from streamkit.registry.loading import WrongKind
 from streamkit.registry.summaries import docstring
+from streamkit.state.parameters import Parameter, parameters_of
 
 
 @click.command()

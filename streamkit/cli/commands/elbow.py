@@ -9,7 +9,7 @@ import streamkit
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.files.sources import name_of
-from streamkit.outputs import check_apart
+from streamkit.output.paths import check_apart
 from streamkit.plots.figure import check_picture_path
 from streamkit.terminal import printable
 

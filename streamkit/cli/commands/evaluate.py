@@ -11,7 +11,7 @@ import click
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import ParameterError, StreamkitError
-from streamkit.outputs import check_apart, check_output_path, replacing
+from streamkit.output.paths import check_apart, check_output_path, replacing
 from streamkit.plots.figure import check_picture_path
 from streamkit.registry import short_name
 

@@ -1,6 +1,7 @@
 """`streamkit fit`."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import click
 import streamkit
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
-from streamkit.outputs import check_apart, check_replaceable
+from streamkit.output.paths import check_apart, check_model_path
 
 
 @click.command()
@@ -38,10 +39,13 @@ def command(
 
     Several files are learned apart and merged, with the same result for any number of workers.
     """
-    path = check_replaceable(output)
-    check_apart([path], stream)
+    check_apart([Path(output).expanduser()], stream)
+    path = check_model_path(output)
+
+    from streamkit.models.model import save_summary
+
     with row_progress(None) as on_rows:
         options = {"limit": limit, "jobs": jobs, "scheduler": scheduler, **file_options}
         model = streamkit.fit(learners, stream, on_rows=on_rows, **options)
-    streamkit.save(model, path)
+    save_summary(model, path)
     logging.getLogger("streamkit").info(f"Learned {model.n_rows:,} rows and saved {output}.")

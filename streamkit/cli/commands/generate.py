@@ -1,14 +1,14 @@
 """`streamkit generate`."""
 
-import sys
 from typing import Any
 
 import click
 
 import streamkit
 from streamkit.cli.stream_options import limit_option, stream_options
-from streamkit.outputs import check_apart, check_output_path, replacing
+from streamkit.output.paths import check_apart, check_output_path, naming, replacing
 from streamkit.registry import names_file
+from streamkit.terminal import safe_output
 
 
 @click.command("generate")
@@ -31,7 +31,7 @@ def command(
     seed: int | None,
 ) -> None:
     """Write a stream as CSV, or as ARFF for MOA."""
-    from streamkit.export import write_arff, write_csv
+    from streamkit.output.export import write_arff, write_csv
 
     writers = {"csv": write_csv, "arff": write_arff}
     if names_file(stream):
@@ -40,7 +40,8 @@ def command(
     source = streamkit.make_stream(stream, **file_options, **seeding)
     limit = limit or source.default_limit
     if output is None or output == "-":
-        writers[file_format or "csv"](source, sys.stdout.buffer, limit)
+        with naming("standard output"):
+            writers[file_format or "csv"](source, safe_output(), limit)
         return
     target = check_output_path(
         output, [f".{name}" for name in writers if file_format in (None, name)]

@@ -16,8 +16,8 @@ from streamkit.cli.stream_options import own_learner_option
 @own_learner_option
 def command(model: str, as_json: bool, clusters: int | None) -> None:
     """Print a saved model's clusters, with their centres in the file's own units."""
-    from streamkit.running import summary
-    from streamkit.running.model import Model, load_model
+    from streamkit.models import summary
+    from streamkit.models.model import Model, load_model
 
     found = load_model(model)
     found = found if isinstance(found, Model) else Model.around(found)

@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-import streamkit
 from streamkit.cli.stream_options import own_learner_option
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.sources import check_distinct, expand
-from streamkit.outputs import check_apart, check_replaceable
+from streamkit.output.paths import check_apart, check_model_path
 
 
 @click.command()
@@ -18,12 +17,12 @@ from streamkit.outputs import check_apart, check_replaceable
 @own_learner_option
 def command(models: tuple[str, ...], output: str) -> None:
     """Merge models that were learned apart. The clusters of the first keep their ids."""
-    target = check_replaceable(output)
+    target = check_model_path(output)
     paths = [path for text in models for path in expand(text)]
     check_distinct(paths)
     check_apart([target], models)
 
-    from streamkit.running.model import Model, load_model
+    from streamkit.models.model import Model, load_model, save_summary, tell_of_rows_kept
 
     merged: Any = load_model(paths[0])
     for path in paths[1:]:
@@ -37,7 +36,10 @@ def command(models: tuple[str, ...], output: str) -> None:
             merged.merge(other)
         except ParameterError as error:
             raise InputError(f"{pair}: {error}") from None
-    streamkit.save(merged, target)
+    merged.forget_rows()
+    if not isinstance(merged, Model):
+        tell_of_rows_kept([merged])
+    save_summary(merged, target)
     count = f"{len(paths):,} model{'s' * (len(paths) > 1)}"
     logging.getLogger("streamkit").info(
         f"Merged {count} of {merged.n_rows:,} rows in all, and saved {output}."

@@ -1,5 +1,6 @@
 """`streamkit run`."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -9,7 +10,9 @@ import click
 
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import InputError, ParameterError
-from streamkit.outputs import check_apart, check_output_path, check_replaceable
+from streamkit.output.paths import check_apart, check_output_path, check_replaceable, locked
+from streamkit.registry import make_table
+from streamkit.terminal import silence
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
@@ -83,20 +86,26 @@ def command(
     if events == output == "-":
         raise ParameterError("--events needs a file of its own")
 
-    from streamkit.running.resuming import open_model
-    from streamkit.running.session import Session
-    from streamkit.running.signals import Stopped
-    from streamkit.running.source import Source
+    paths = [path for path, _ in outputs.values() if path]
+    check_apart([*filter(None, [saved]), *paths], [stream])
+    with contextlib.ExitStack() as stack:
+        # Before the slow imports, so that an overlapping job is refused at once.
+        continued = [path for path in paths if saved and (path.is_file() or not path.exists())]
+        for path in [saved, *continued] if saved and not no_learn else continued:
+            if os.access(path.resolve().parent, os.W_OK):
+                stack.enter_context(locked(path))
 
-    source = Source(stream, limit, **file_options)
-    check_apart(
-        [path for path in (saved, *(path for path, _ in outputs.values())) if path], [stream]
-    )
-    model = open_model(learners, source, saved, not no_learn)
-    try:
-        Session(model, source, outputs, not no_learn, saved, checkpoint_every).run()
-    except Stopped as stopped:
-        sys.exit(stopped.status)
-    except BrokenPipeError:
-        # Python would complain again when it flushes standard output at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        from streamkit.running.resuming import open_model
+        from streamkit.running.runner import Runner
+        from streamkit.running.signals import Stopped
+        from streamkit.running.sink import OutputClosed
+
+        table = make_table(stream, **file_options)
+        model = open_model(learners, table, file_options, saved, not no_learn)
+        runner = Runner(model, table, file_options, outputs, saved, checkpoint_every, not no_learn)
+        try:
+            runner.run(limit or table.default_limit)
+        except Stopped as stopped:
+            sys.exit(stopped.status)
+        except OutputClosed:
+            silence(sys.stdout)

@@ -6,7 +6,7 @@ import click
 
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
-from streamkit.outputs import check_apart, check_output_path
+from streamkit.output.paths import check_apart, check_output_path
 from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
 from streamkit.registry import short_name
 
@@ -40,8 +40,8 @@ def command(
     check_apart([path], [short_name(stream)[1]])
 
     from streamkit.evaluation.grid import SEED, WINDOW, Grid
+    from streamkit.evaluation.snapshots import take_snapshots
     from streamkit.plots.clusters import draw_moment, save_animation
-    from streamkit.plots.snapshots import take_snapshots
 
     window, seed = WINDOW.check(window, "show"), SEED.check(seed, "show")
     grid = Grid(learner, stream, None, "prequential", window, limit, seed, 1, file_options)

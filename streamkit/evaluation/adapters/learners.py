@@ -1,21 +1,22 @@
 """Our learners and river's, behind the few calls that an evaluation makes."""
 
 import math
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from river import base
 from river.base.estimator import unwrap_estimator
 
-from streamkit.arrays import Bools, Floats
+from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
 from streamkit.evaluation.adapters.predictions import Predictions, completed
-from streamkit.evaluation.adapters.streams import DictChunk, Row
+from streamkit.preprocessing.steps import Prepared, teach
 from streamkit.rows.chunk import Chunk
+from streamkit.streams.pairs import DictChunk, Row
 
 
 class View(NamedTuple):
@@ -25,6 +26,15 @@ class View(NamedTuple):
     points: Floats
     features: tuple[Hashable, ...]
     clustering: Clustering
+    assigned: Ints
+
+
+Timer: TypeAlias = Callable[[Callable[[], Any]], Any]
+"""Does the part of the work that is the learner's."""
+
+
+def _untimed(work: Callable[[], Any]) -> Any:
+    return work()
 
 
 def _numbers(chunk: Chunk) -> Chunk:
@@ -44,27 +54,32 @@ def _dicts(chunk: Chunk) -> Iterator[Row]:
     return map(dict, rows)
 
 
-def _view(points: Floats, features: tuple[Hashable, ...], clustering: Clustering) -> View:
-    """In `points`, a row is either complete or wholly unknown."""
-    usable = ~np.isnan(points[:, 0]) if features else np.zeros(len(points), dtype=np.bool_)
-    return View(usable, points if usable.all() else points[usable], features, clustering)
-
-
 class OwnClusterer:
     def __init__(self, model: Clusterer) -> None:
         self.model = model
+        self._follows = not model.n_rows
+        """A model that was trained before has its own scale."""
 
     def learn(self, chunk: Chunk, flush: bool = False) -> object:
         """With `flush`, no row is left waiting for its batch to fill."""
-        self.model.learn_many(_numbers(chunk))
+        if self._follows:
+            teach(self.model, _numbers(chunk))
+        else:
+            self.model.learn_many(_numbers(chunk))
         if flush:
             self.model.flush()
         # Some learners find their clusters in `update` and others in `query`: time both.
         return self.model.answer
 
-    def view(self, chunk: Chunk) -> View:
-        model = self.model
-        return _view(model.to_matrix(_numbers(chunk)), model.features, model.answer)
+    def view(self, chunk: Chunk, time: Timer = _untimed) -> View:
+        return cast(View, time(lambda: self._view(_numbers(chunk))))
+
+    def _view(self, chunk: Chunk) -> View:
+        points, features = self.model.to_matrix(chunk), self.model.features
+        # A row is either complete or wholly unknown.
+        usable = ~np.isnan(points[:, 0]) if features else np.zeros(len(points), dtype=np.bool_)
+        points, answer = points if usable.all() else points[usable], self.model.answer
+        return View(usable, points, features, answer, np.asarray(answer.assign(points), np.int64))
 
 
 class RiverClusterer:
@@ -76,11 +91,8 @@ class RiverClusterer:
     def learn(self, chunk: Chunk, flush: bool = False) -> None:
         for x in _dicts(chunk):
             self.model.learn_one(x)
-        # DBSTREAM, DenStream and CluStream find their clusters at the next prediction: time that.
-        for x in filter(None, _dicts(chunk[-1:])):
-            self.model.predict_one(x)
 
-    def view(self, chunk: Chunk) -> View:
+    def view(self, chunk: Chunk, time: Timer = _untimed) -> View:
         known = ~np.isnan(chunk.points)
         usable, present = np.count_nonzero(known, axis=1) > 0, np.count_nonzero(known, axis=0) > 0
         if isinstance(chunk, DictChunk) and chunk.problem and not present.any():
@@ -88,24 +100,34 @@ class RiverClusterer:
         features = tuple(name for name, ok in zip(chunk.features or (), present, strict=True) if ok)
         points = completed(np.ascontiguousarray(chunk.points[usable][:, present]))
         rows = (x for x, ok in zip(_dicts(chunk), usable, strict=True) if ok)
-        labels = np.fromiter(map(self.model.predict_one, rows), np.int64)
+        labels = time(lambda: np.fromiter(map(self.model.predict_one, rows), np.int64))
         centers = getattr(self.model, "centers", {})
-        return View(usable, points, features, Predictions(points, labels, centers, features))
+        return View(
+            usable, points, features, Predictions(points, labels, centers, features), labels
+        )
 
 
 class OwnDetector:
     def __init__(self, model: Detector) -> None:
-        self.model = model
+        self.model, self._follows = model, not model.n_rows
 
     def score_and_learn(self, chunk: Chunk) -> tuple[Floats, Bools | None]:
         """Each row's score before it was learned, and whether that was an alert."""
-        model, chunk = self.model, _numbers(chunk)
-        scores, thresholds = np.empty(len(chunk)), np.empty(len(chunk))
-        for rows in model.segments(len(chunk)):
-            part = chunk[rows]
-            scores[rows], thresholds[rows] = model.score_many(part), model.threshold
-            model.learn_many(part)
-        return scores, scores > thresholds
+        model, scores, alerts = self.model, [], []
+        for asked, learned in self._parts(_numbers(chunk)):
+            for rows in model.segments(len(asked)):
+                scores.append(model.score_many(asked[rows]))
+                alerts.append(scores[-1] > model.threshold)
+                model.learn_many(learned[rows])
+        return np.concatenate(scores), np.concatenate(alerts)
+
+    def _parts(self, chunk: Chunk) -> Iterator[tuple[Chunk, Chunk]]:
+        if not (self._follows and isinstance(chunk, Prepared)):
+            yield chunk, chunk
+            return
+        for step in chunk.steps:
+            step.change.apply(self.model)
+            yield step.asked, step.learned
 
 
 class RiverDetector:

@@ -129,8 +129,8 @@ class Result:
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """Each measure over time, as a matplotlib figure. With a path it is saved as well."""
+        from streamkit.evaluation.result.plot import draw_scores
         from streamkit.plots.figure import save_figure
-        from streamkit.plots.scores import draw_scores
 
         figure = draw_scores(summarise(self.runs))
         if path is not None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from streamkit.evaluation.result.summary import Line, ordered_figures, title
-from streamkit.files.spreadsheet import as_text
+from streamkit.output.spreadsheet import as_text
 from streamkit.terminal import printable
 
 # pdfLaTeX knows these only as commands in formulas.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamkit.contracts.parameters import parameters_of
+from streamkit.state.parameters import parameters_of
 
 
 def settings_of(thing: Any) -> dict[str, Any]:

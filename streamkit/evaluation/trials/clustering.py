@@ -14,6 +14,7 @@ from streamkit.evaluation.adapters.learners import ClustererAdapter
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.trials.protocol import Protocol
 from streamkit.evaluation.trials.trial import Trial
+from streamkit.preprocessing.steps import Prepared
 from streamkit.rows.chunk import Chunk
 
 MAX_JOINED_CELLS = 1_000_000
@@ -60,7 +61,8 @@ class ClusteringTrial(Trial):
 
     def _step(self, chunk: Chunk) -> dict[str, float] | None:
         learns_first = self._protocol.name == "moa"
-        scored = self._score(chunk) if self.run.points and not learns_first else None
+        before = chunk.before if isinstance(chunk, Prepared) and chunk.before else chunk
+        scored = self._score(before) if self.run.points and not learns_first else None
         self.stopwatch.time(lambda: self._clusterer.learn(chunk, flush=learns_first), len(chunk))
         if learns_first and len(chunk) == self._protocol.window:
             scored = self._score(chunk)
@@ -82,11 +84,11 @@ class ClusteringTrial(Trial):
 
     def _score(self, chunk: Chunk) -> tuple[dict[str, float], Window, Ints, Bools] | None:
         """The figures, the window, each row's cluster, and whether it is in none."""
-        view = self._clusterer.view(chunk)
+        view = self._clusterer.view(chunk, lambda work: self.stopwatch.time(work, 0))
         if not len(view.points):
             return None
         window, clustering = self._protocol.window_of(chunk, view), view.clustering
-        found = window.assigned(clustering)  # First, since a crash in it is no measure's fault.
+        found = window.assigned(clustering, view.assigned)
         figures: dict[str, float] = {"rows": len(window)}
         figures |= {name: self._measured(name, window, clustering) for name in self._measures}
         if self._protocol.name == "moa":

@@ -1,0 +1,1 @@
+"""Learners together with their preprocessor, as the commands save them."""

@@ -1,0 +1,63 @@
+"""How far a run has come in its inputs and outputs, so that the next can go on from there."""
+
+from typing import NamedTuple
+
+from streamkit.state.parameters import Count
+from streamkit.state.state import State
+
+
+class CutLine(NamedTuple):
+    """A last line that had no line end: its length in bytes, and its checksum."""
+
+    length: Count
+    checksum: int
+
+
+class Read(NamedTuple):
+    """The first `n_rows` of an input, known by their content under any name.
+
+    Attributes
+    ----------
+    first, digest
+        The checksum of the first row, and a digest of them all.
+    shingles
+        The least hashes of runs of rows, by which an edited file is known.
+    cut
+        A further row that was answered though it had no line end.
+    ends
+        Format 1 has only digests of the first and the last row.
+    """
+
+    path: str
+    n_rows: Count
+    first: int
+    digest: str
+    is_varied: bool = True
+    shingles: tuple[int, ...] = ()
+    cut: CutLine | None = None
+    ends: tuple[str, str] | None = None
+
+
+class Written(NamedTuple):
+    """The length of one output, with a digest of its last bytes."""
+
+    n_bytes: Count
+    tail: str
+    repeatable: bool
+    """Whether what comes after it can be written again, as answers to a pipe cannot."""
+
+
+class Progress(State):
+    """The answer to the cut line of `provisional` stands in the outputs after their marks."""
+
+    state_version = 2
+
+    class Form:
+        inputs: list[Read]
+        outputs: dict[str, Written]
+        provisional: Read | None
+
+    def __init__(self) -> None:
+        self.inputs: list[Read] = []
+        self.outputs: dict[str, Written] = {}
+        self.provisional: Read | None = None

@@ -1,0 +1,1 @@
+"""Writing files: where they may go, and streams as CSV or ARFF."""

@@ -1,0 +1,124 @@
+"""The commands' handling of columns, as a step of a river pipeline."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamkit.errors import InputError
+from streamkit.files.cells import Cells, Origin, numbered
+from streamkit.files.tables import array_of, from_table, table_of
+from streamkit.preprocessing import options, records
+from streamkit.preprocessing.levels import OTHER
+from streamkit.preprocessing.report import describe
+from streamkit.preprocessing.sample import SAMPLE_ROWS
+from streamkit.rows.frames import table_like
+from streamkit.state.parameters import Configurable
+
+_DICTS = Origin("x", live=True, counts="row", open_ended=True)
+_FRAMES = Origin("X", open_ended=True)
+
+
+class Preprocessor(Configurable, base.Transformer):
+    """Turns mixed columns into scaled features, as every command does with a file.
+
+    Dates, identifiers, free text and labels are left out. Each level of a nominal column becomes a
+    feature, and numbers in different units are brought to one scale. A gap stays unknown.
+
+    Examples
+    --------
+    >>> step = Preprocessor(scale="minmax")
+    >>> for volts, site in (("220 V", "north"), ("240 V", "north")):
+    ...     step.learn_one({"when": "2024-05-01 12:00", "volts": volts, "site": site})
+    >>> step.transform_one({"when": "2024-05-02 08:00", "volts": "235 V", "site": "north"})
+    {'site=north': 1.0, 'volts': 0.75}
+    """
+
+    label: options.Label = None
+    id: options.Id = None
+    columns: options.Wanted = None
+    ignore: options.Ignored = None
+    scale: options.Scaling = "auto"
+    decimal: options.Decimal = "auto"
+
+    def __post_init__(self) -> None:
+        self._encoder = options.new_encoder(self.settings)
+        self._waiting: list[dict[int, float]] = []
+        """Rows that hold nothing new. They change no feature until the next review."""
+        self._note_what_is_usual()
+
+    def describe(self) -> list[str]:
+        """How it uses each column, and which scaling it applies."""
+        return describe(self._encoder, {})
+
+    def learn_one(self, x: Mapping[Any, Any]) -> None:
+        if not (type(x) is dict and x.keys() <= self._settled):
+            x = records.flat(x, self._encoder.schema)
+        cells = records.cells_of(x, self._encoder) if x.keys() <= self._settled else None
+        if cells is None or any(
+            cells.get(slot, low) < low or cells.get(slot, low) > high
+            for slot, low, high in self._bounds
+        ):
+            columns = {name: array_of([_known(value)]) for name, value in x.items()}
+            self._learn(numbered(_DICTS, columns, self._n_read + 1, 1))
+        elif cells:
+            self._waiting.append(cells)
+            if len(self._waiting) >= self._room:
+                self._learn(None)
+
+    def learn_many(self, X: Any) -> None:
+        self._learn(from_table(table_of(X), _FRAMES, 0))
+
+    def transform_one(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
+        if not (type(x) is dict and x.keys() <= self._settled):
+            x = records.flat(x, self._encoder.schema)
+        return records.features_of(records.cells_of(x, self._encoder), self._encoder)
+
+    def transform_many(self, X: Any) -> Any:
+        layout, cells = self._encoder.layout, from_table(table_of(X), _FRAMES, 0)
+        rows = self._encoder.schema.peek(cells)
+        return table_like(X, layout.for_learners(rows.values, asking=True).points, layout.names)
+
+    @property
+    def _n_read(self) -> int:
+        return self._encoder.schema.n_read + len(self._waiting)
+
+    def _learn(self, cells: Cells | None) -> None:
+        encoder, schema = self._encoder, self._encoder.schema
+        values = np.full((len(self._waiting), schema.n_slots), np.nan)
+        for row, known in zip(values, self._waiting, strict=True):
+            row[list(known)] = list(known.values())
+        schema.n_read, self._waiting = self._n_read, []
+        for column in schema.having("nominal").values():
+            column.levels.n_cells += len(values)
+        try:
+            encoder.learn(values)
+            for rows in schema.read(cells, skip=False) if cells else ():
+                encoder.learn(rows.values)
+        except InputError as error:
+            raise InputError(str(error).partition(" Mend it")[0]) from None
+        finally:
+            self._note_what_is_usual()
+
+    def _note_what_is_usual(self) -> None:
+        encoder, scale = self._encoder, self._encoder.scale
+        schema, used = encoder.schema, encoder.layout.slots
+        unread = schema.columns.keys() - schema.having("number", "text", "empty").keys()
+        self._settled = unread | used.keys()
+        self._room = encoder.rows_until_review()
+        self._bounds = [
+            (each.slot, OTHER + 1.0, math.inf) for each in schema.having("nominal").values()
+        ]
+        self._bounds += [
+            (slot, float(scale.floors[slot]), float(scale.ceilings[slot]))
+            for slot in encoder.layout.numeric_slots
+            if scale.floors[slot] > -math.inf
+        ]
+        if encoder.sample.n_seen > SAMPLE_ROWS:  # From there on a counter stays one.
+            self._settled |= {*encoder.counters}
+
+
+def _known(value: Any) -> Any:
+    return None if isinstance(value, float) and math.isnan(value) else value

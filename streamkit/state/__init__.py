@@ -1,0 +1,1 @@
+"""What every part builds on: saved state, its declared form, and parameters."""

@@ -1,0 +1,224 @@
+"""Streams of raw columns, which pass through the preprocessor on their way to a learner."""
+
+import abc
+import dataclasses
+import functools
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from streamkit.arrays import Bools, Floats, Ints
+from streamkit.contracts.event import Event
+from streamkit.contracts.stream import Stream
+from streamkit.errors import InputError
+from streamkit.files.cells import Cells, Origin, most_rows, numbered
+from streamkit.files.opening import Pause
+from streamkit.files.tables import from_table, table_of
+from streamkit.preprocessing import options, report
+from streamkit.preprocessing.encoder import Encoder
+from streamkit.preprocessing.sample import widened
+from streamkit.preprocessing.schema import Rows, Schema
+from streamkit.preprocessing.steps import Prepared
+from streamkit.rows.chunk import Chunk
+from streamkit.streams.labels import Labels
+
+BLOCK_ROWS = 10_000
+
+_BLOCK_CELLS = 10_000_000
+
+
+class Input(NamedTuple):
+    """One file, pipe, frame or generator. Each call of `read` starts from its first row."""
+
+    name: str
+    read: Callable[[], Iterator[Cells]]
+    is_file: bool = False
+
+
+class TableStream(Stream):
+    """Columns of any kind. Subclasses say where they come from."""
+
+    _: dataclasses.KW_ONLY
+    label: options.Label = None
+    id: options.Id = None
+    columns: options.Wanted = None
+    ignore: options.Ignored = None
+    scale: options.Scaling = "auto"
+    on_error: Annotated[Literal["stop", "skip"], "What a bad row does."] = "stop"
+    decimal: options.Decimal = "auto"
+
+    def __post_init__(self) -> None:
+        self.name = type(self).__name__
+        self._labels = Labels()
+        self._told: dict[str, str] = {}
+
+    @abc.abstractmethod
+    def inputs(self, schema: Schema, pause: Pause | None = None) -> Iterator[Input]:
+        """Its parts in order. While a pipe is silent, `pause` is called."""
+
+    def new_encoder(self) -> Encoder:
+        return options.new_encoder(self.settings)
+
+    def rows(self, schema: Schema, limit: int | None) -> Iterator[Rows]:
+        """The good rows among the first `limit`."""
+        left = limit or sys.maxsize
+        for each in self.inputs(schema):
+            for index, cells in enumerate(each.read()):
+                if not index:
+                    schema.begin(cells)
+                yield from schema.read(cells[:left] if left < len(cells) else cells, self.skips)
+                if (left := left - len(cells)) <= 0:
+                    return
+
+    @property
+    def skips(self) -> bool:
+        return self.on_error == "skip"
+
+    def windows(self, size: int, limit: int | None) -> Iterator[Prepared]:
+        """Chunks that carry the steps by which `run` would give their rows to a learner."""
+        encoder = self.new_encoder()
+        for values, labels in self._even_blocks(encoder, size, limit):
+            yield Prepared.of(values, labels, list(encoder.steps(values)))
+
+    def blocks(self) -> Iterator[Chunk]:
+        """For a learner that is not moved along, each block is judged before it is encoded."""
+        encoder = self.new_encoder()
+        for values, labels in self._even_blocks(encoder, None, None):
+            encoder.learn(values)
+            yield dataclasses.replace(encoder.review().encode(values), labels=labels)
+
+    def uniform_blocks(self, limit: int | None) -> Iterator[Chunk]:
+        """The first rows, all with the features of the last. They wait in a temporary file."""
+        encoder, n_blocks = self.new_encoder(), 0
+        with tempfile.TemporaryFile() as spool:
+            for values, labels in self._even_blocks(encoder, None, limit):
+                encoder.learn(values)
+                encoder.review()
+                pickle.dump((values, labels), spool, pickle.HIGHEST_PROTOCOL)
+                n_blocks += 1
+            spool.seek(0)
+            for values, labels in (pickle.load(spool) for _ in range(n_blocks)):
+                chunk = encoder.layout.encode(widened(values, encoder.schema.n_slots))
+                yield dataclasses.replace(chunk, labels=labels)
+
+    def _even_blocks(
+        self, encoder: Encoder, size: int | None, limit: int | None
+    ) -> Iterator[tuple[Floats, Ints | None]]:
+        """Values and labels in blocks of one size. The caller has the encoder learn each."""
+        schema, is_repeat = encoder.schema, bool(self._told)
+        labelled = (
+            (rows.values, self._labels_of(rows, schema)) for rows in self.rows(schema, limit)
+        )
+        for block in _evenly(labelled, schema, size):
+            yield block
+            if encoder.is_settled:
+                report.check_usable(encoder, self.name)
+                report.announce(encoder, self._told)
+        report.check_usable(encoder, self.name)
+        report.announce(encoder, self._told)
+        if not is_repeat:
+            report.count_skipped(schema)
+
+    def _labels_of(self, rows: Rows, schema: Schema) -> Ints | None:
+        if (name := schema.chosen("label")) is None:
+            return None
+        return self._labels.of_cells(rows.column(name), name in rows.cells.origin.levels)
+
+    def label_name(self, label: int) -> Hashable:
+        return self._labels.names[label]
+
+    def is_anomaly(self, labels: Ints) -> Bools:
+        return self._labels.is_anomaly(labels)
+
+
+def _evenly(
+    parts: Iterable[tuple[Floats, Ints | None]], schema: Schema, size: int | None
+) -> Iterator[tuple[Floats, Ints | None]]:
+    """Rows in blocks of one size, however they came. A bad row raises after those before it."""
+    waiting: list[tuple[Floats, Ints | None]] = []
+
+    def joined(step: int) -> list[tuple[Floats, Ints | None]]:
+        values = np.concatenate([widened(part, schema.n_slots) for part, _ in waiting])
+        known = [labels for _, labels in waiting if labels is not None]
+        labels = np.concatenate(known) if known else None
+        spans = (slice(start, start + step) for start in range(0, len(values), step))
+        return [(values[span], labels if labels is None else labels[span]) for span in spans]
+
+    n_waiting = 0
+    try:
+        for part in parts:
+            waiting.append(part)
+            n_waiting += len(part[0])
+            if n_waiting >= (
+                step := size or min(BLOCK_ROWS, _BLOCK_CELLS // max(1, schema.n_slots))
+            ):
+                blocks, n_waiting = joined(step), n_waiting % step
+                waiting = [blocks.pop()] if n_waiting else []
+                yield from blocks
+    except InputError:
+        yield from joined(n_waiting) if n_waiting else ()
+        raise
+    yield from joined(n_waiting) if n_waiting else ()
+
+
+class FrameStream(TableStream):
+    """The rows of a data frame, read as those of a Parquet file."""
+
+    frame: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.name, self._table = type(self.frame).__name__, table_of(self.frame)
+
+    def inputs(self, schema: Schema, pause: Pause | None = None) -> Iterator[Input]:
+        table, step = self._table, most_rows(self._table.num_columns)
+        starts = range(0, len(table) or 1, step)
+        read = (from_table(table.slice(at, step), Origin(self.name), at + 1) for at in starts)
+        yield Input(self.name, read.__iter__)
+
+
+class FeatureStream(TableStream):
+    """Another stream, whose features are all taken as they are, unless they are to be scaled."""
+
+    source: Stream
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.name = type(self.source).__name__
+
+    @property
+    def default_limit(self) -> int | None:  # type: ignore[override]
+        return self.source.default_limit
+
+    def new_encoder(self) -> Encoder:
+        return Encoder(Schema({"label": []}), self.scale or "none")
+
+    def inputs(self, schema: Schema, pause: Pause | None = None) -> Iterator[Input]:
+        yield Input(repr(self.source), functools.partial(self._cells, schema))
+
+    def _cells(self, schema: Schema) -> Iterator[Cells]:
+        origin, first = Origin(self.name, counts="row", open_ended=True), 1
+        for chunk in self.source.chunks(BLOCK_ROWS):
+            names = list(map(str, chunk.features or ()))
+            schema.choices["columns"] = list(dict.fromkeys([*schema.columns, *names]))
+            columns = dict(zip(names, map(pa.array, chunk.points.T.copy()), strict=True))
+            self._latest_labels = chunk.labels
+            yield numbered(origin, columns, first, len(chunk))
+            first += len(chunk)
+
+    def _labels_of(self, rows: Rows, schema: Schema) -> Ints | None:
+        return None if self._latest_labels is None else self._latest_labels[rows.kept]
+
+    def label_name(self, label: int) -> Hashable:
+        return self.source.label_name(label)
+
+    def is_anomaly(self, labels: Ints) -> Bools:
+        return self.source.is_anomaly(labels)
+
+    def true_events(self, n_rows: int) -> Sequence[Event]:
+        return self.source.true_events(n_rows)
