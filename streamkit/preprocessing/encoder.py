@@ -103,10 +103,13 @@ class Encoder(State):
 
     def _features(self) -> Iterator[Feature]:
         factors, offsets = self.scale.factors.tolist(), self.scale.offsets.tolist()
+        low, high = self.scale.totals.low.tolist(), self.scale.totals.high.tolist()
+        is_scaled = self.scale.method != "none"
         for name, column in self.numeric().items():
             names = [f"{name}.{index}" for index in range(column.width)] or [name]
             for slot, feature in enumerate(names, column.slot):
-                yield Feature(feature, name, slot, factors[slot], offsets[slot])
+                constant = low[slot] if low[slot] == high[slot] and is_scaled else None
+                yield Feature(feature, name, slot, factors[slot], offsets[slot], None, constant)
         for name, column in self.schema.having("nominal").items():
             height = self.scale.height(name)
             for code, level in enumerate(column.levels.names):
@@ -179,7 +182,7 @@ class Encoder(State):
         codes = codes[~np.isnan(codes)]
         n_distinct, is_told = len(np.unique(codes)), is_young or len(codes) >= _FEWEST_TEXTS
         is_meant = self.schema.is_wanted(name) or column.levels.is_declared
-        if is_meant or (is_told and 0 < 2 * n_distinct <= len(codes)):
+        if is_meant or (is_told and 0 < n_distinct <= max(len(codes) // 2, 1)):
             column.role = "nominal"
         elif codes.max(initial=0) >= max(MAX_LEVELS, SAMPLE_ROWS // 2):
             column.role, column.levels = "free text", Levels()

@@ -25,6 +25,8 @@ class Feature(NamedTuple):
     factor: float
     offset: float = 0.0
     code: int | None = None
+    constant: float | None = None
+    """Its only value so far, if it has not varied and so has no unit yet."""
 
 
 class Layout:
@@ -38,7 +40,7 @@ class Layout:
                     f"the columns {other.column!r} and {feature.column!r} both give a feature "
                     f"named {feature.name!r}; rename one, or see --ignore"
                 )
-        self.columns = Columns(by_name)
+        self.columns, self._nominal = Columns(by_name), list(nominal)
         self.names = self.columns.names
         self.features = {name: by_name[name] for name in self.names}
         ordered = self.features.values()
@@ -70,6 +72,18 @@ class Layout:
         if self._offsets.any():
             points += self._offsets
         return Chunk(points.clip(-LARGEST_VALUE, LARGEST_VALUE, out=points), None, self.names)
+
+    def with_units_of(self, later: "Layout") -> "Layout":
+        """The same to a learner, but each constant feature has the unit that it gets later."""
+        features = dict(self.features)
+        for name, old in self.features.items():
+            if (
+                old.constant is not None
+                and (factor := later.features.get(name, old).factor) != old.factor
+            ):
+                offset = old.offset + old.constant * (old.factor - factor)
+                features[name] = old._replace(factor=factor, offset=offset)
+        return self if features == self.features else Layout(features.values(), self._nominal)
 
     def has_novel_levels(self, values: Floats) -> bool:
         codes = values.T[np.unique(self._slots[self._levels])]

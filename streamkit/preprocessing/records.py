@@ -51,7 +51,7 @@ def cells_of(x: Mapping[str, Any], encoder: Encoder) -> dict[int, float]:
 def features_of(cells: Mapping[int, float], encoder: Encoder) -> dict[Hashable, float]:
     """The features of these cells. A blank row has none, as in `Layout.for_learners`."""
     layout, features = encoder.layout, {}
-    for name, _, slot, factor, offset, code in layout.features.values():
+    for name, _, slot, factor, offset, code, _ in layout.features.values():
         if (cell := cells.get(slot)) is not None:
             if code is not None and not math.isnan(cell):
                 cell = NOVEL_HEIGHT if cell % 1 == NOVEL else cell == code

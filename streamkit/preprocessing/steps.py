@@ -104,7 +104,7 @@ class Prepared(Chunk):
 
     @classmethod
     def of(cls, values: Floats, labels: Ints | None, steps: list[Step]) -> "Prepared":
-        first = steps[0].change.before
+        first = steps[0].change.before.with_units_of(steps[-1].change.after)
         after, is_one = steps[-1].change.after, len(steps[0].values) == len(values)
         known = steps[0].change.after is after and is_one
         points = (steps[0].learned if known else after.for_learners(values)).points

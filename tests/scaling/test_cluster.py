@@ -114,6 +114,14 @@ def test_losing_all_workers_is_an_error_and_no_endless_wait(cluster, parts, monk
     assert "has no workers" in error
 
 
+def test_a_grid_that_loses_its_only_worker_ends_too(tmp_path, parts, monkeypatch):
+    monkeypatch.setattr(parallel, "FIRST_WORKER_SECONDS", 0.2)
+    Path("lives/one").touch()
+    with start_cluster(tmp_path, 1) as (address, *_):
+        grid = ["--learner", mortal(), "--stream", "rbf", "--seeds", 3, "--scheduler", address]
+        assert "has no workers" in cli("evaluate", *grid, status=1).stderr
+
+
 def test_a_scheduler_that_dies_is_named(tmp_path, monkeypatch):
     with start_cluster(tmp_path, 1) as (address, scheduler, _):
         monkeypatch.setattr(parallel, "CONNECT_SECONDS", 2)
