@@ -55,7 +55,7 @@ class Reservoir(State):
     class Form:
         slots: Annotated[Floats, Shape("size", "features + 1"), Range()]
         arrivals: Annotated[Ints, Shape("size")]
-        span: Count
+        span: Annotated[int, Range(1)]
         key: Count
         n_seen: Count
 

@@ -111,11 +111,14 @@ def read_cells(
 
 def one_ahead(tables: Iterator[Cells]) -> Iterator[Cells]:
     """The same tables. A second thread reads the next while the caller works on one."""
-    with ThreadPoolExecutor(1) as thread:
+    thread = ThreadPoolExecutor(1)
+    try:
         coming = thread.submit(next, tables, None)
         while (cells := coming.result()) is not None:
             coming = thread.submit(next, tables, None)
             yield cells
+    finally:
+        thread.shutdown(wait=False)  # The garbage collector may close this from that very thread.
 
 
 def _suffix(path: str) -> str:

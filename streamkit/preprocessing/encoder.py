@@ -182,7 +182,9 @@ class Encoder(State):
         codes = codes[~np.isnan(codes)]
         n_distinct, is_told = len(np.unique(codes)), is_young or len(codes) >= _FEWEST_TEXTS
         is_meant = self.schema.is_wanted(name) or column.levels.is_declared
-        if is_meant or (is_told and 0 < n_distinct <= max(len(codes) // 2, 1)):
+        # The sample lacks blank rows, which may be most of the very first.
+        is_same = is_young and len(column.levels.names) == 1 < column.levels.n_cells
+        if is_meant or is_same or (is_told and 0 < 2 * n_distinct <= len(codes)):
             column.role = "nominal"
         elif codes.max(initial=0) >= max(MAX_LEVELS, SAMPLE_ROWS // 2):
             column.role, column.levels = "free text", Levels()

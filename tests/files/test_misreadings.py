@@ -131,11 +131,12 @@ def test_a_workbook(tmp_path, caplog):
     book, when = openpyxl.Workbook(), pd.Timestamp("2024-05-01").to_pydatetime()
     for row in (["Pumps"], [], ["day", "a", "b"], [when, 4.039, 1], [when, 956], [when, "x", 3]):
         book.active.append(row)
-    book.create_sheet("Notes").append(["more"])
+    book.create_sheet("Cover", 0).append(["A report"])
+    book.copy_worksheet(book.worksheets[1])
     book.save(path := tmp_path / "a.xlsx")
     assert_same(table(path, on_error="skip"), {"a": [4.039, 956], "b": [1, np.nan]})
     assert "row 6, column 'a'" in caplog.text
-    assert "only its first sheet" in caplog.text
+    assert "only the first sheet" in caplog.text
 
 
 @pytest.mark.parametrize("ending", ["", "/**/*.parquet"])

@@ -85,6 +85,10 @@ class Gaussian(Detector):
             side = len(learner.features) if learner.covariance == "full" else 0
             return len(learner.moments.covariance) == side
 
+        @staticmethod
+        def its_sample_has_rows(learner: "Gaussian") -> bool:
+            return len(learner.sample) > 0 or not learner.n_rows
+
     @classmethod
     def fit(
         cls, X: Any, w: Any = None, covariance: Literal["diagonal", "full"] = "diagonal"
