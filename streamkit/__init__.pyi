@@ -46,3 +46,5 @@ from .state.parameters import Horizon as Horizon
 from .state.parameters import Range as Range
 from .state.parameters import Seed as Seed
 from .state.state import State as State
+
+__version__: str

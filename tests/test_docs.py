@@ -4,12 +4,16 @@ import doctest
 import importlib
 import os
 import pkgutil
+import pydoc
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from streamkit import registry
+from tests import parameter_tables
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -64,3 +68,13 @@ def test_docstrings(tmp_path, monkeypatch):
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", parameter_tables.PAGES, ids=lambda page: page.stem)
+def test_parameters_are_written_once(page):
+    assert page.read_text(encoding="utf-8") == parameter_tables.renewed(page)
+    cls = registry.find("learner", page.stem)
+    text = pydoc.render_doc(cls, renderer=pydoc.plaintext).partition("Method resolution")[0]
+    assert re.findall(r"(\w+)\n.*-{4,}", text) == ["Parameters", "Examples", "References"]
+    assert all(f" {name}\n" in text for name in cls().settings)
+    assert "Annotated" not in text

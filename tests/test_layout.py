@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,22 +10,21 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+LOOSE = ["arrays", "errors", "compiled", "terminal"]
 OUTER = [
     next(ROOT.glob(f"{folder}/streamkit_*")) for folder in ("plugins", "generators", "evaluators")
 ]
 
 
 def imports(path):
-    """The modules that a file imports when it runs, at the top or inside a function."""
-    pending = [ast.parse(path.read_text(encoding="utf-8"))]
-    while pending:
-        node = pending.pop()
+    """The modules that a file imports, at the top, inside a function, or only for types."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield node.module
-        elif not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test)):
-            pending.extend(ast.iter_child_nodes(node))
+            if node.module == "streamkit" and path.is_relative_to(ROOT / "streamkit"):
+                yield from (f"streamkit.{alias.name}" for alias in node.names)
 
 
 def ours(folder):
@@ -50,13 +50,20 @@ def test_no_module_imports_itself_by_a_detour():
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
 
 
-def test_the_contracts_know_nothing_of_what_uses_them():
-    users = ("cli", "evaluation", "files", "plots", "running", "saving", "testing", "registry")
-    for layer in ("contracts", "rows", "blocks"):
-        used = ours(ROOT / "streamkit" / layer)
-        assert not {
-            name for name in used if name.startswith(tuple(f"streamkit.{u}" for u in users))
-        }
+def test_each_package_imports_only_those_before_it():
+    core = ROOT / "streamkit"
+    rows = (ROOT / "docs/code.md").read_text(encoding="utf-8")
+    order = [*LOOSE, *re.findall(r"^\| `streamkit/(\w+)` \|", rows, re.MULTILINE)]
+    for folder in (path.parent for path in core.glob("*/__init__.py")):
+        used = {name.split(".")[1] for name in ours(folder) if "." in name} & set(order)
+        assert used <= set(order[: order.index(folder.name) + 1]), folder.name
+
+
+def test_no_two_classes_share_a_name():
+    paths = [path for package in (ROOT / "streamkit", *OUTER) for path in package.rglob("*.py")]
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in paths]
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert {name for name in names if names.count(name) > 1} == set()
 
 
 @pytest.mark.parametrize("arguments", ["--help", "list", "evaluate --help"])

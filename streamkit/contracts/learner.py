@@ -9,6 +9,7 @@ import numpy as np
 from river import base
 
 from streamkit.arrays import Floats
+from streamkit.contracts import merging
 from streamkit.contracts.operations import fix_parameters, wrap_operations
 from streamkit.contracts.sketch import Answer, Sketch
 from streamkit.errors import ParameterError
@@ -97,7 +98,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
 
     @property
     def answer(self) -> Answer:
-        """`query()`, computed once after each update."""
+        """The sketch's summary, `query()`, computed once after each update."""
         if self._answer is None:
             self._answer = self.query()
         return self._answer
@@ -238,43 +239,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
 
     def check_merge(self, other: "Learner[Any]") -> None:
         """Raise `ParameterError` unless `merge(other)` can work."""
-        refusal = f"{type(self).__name__} cannot merge"
-        if not self.can_merge():
-            raise ParameterError(refusal)
-        if type(other) is not type(self):
-            raise ParameterError(f"{refusal} with {type(other).__name__}")
-        for key, value in self.settings.items():
-            if key != "seed" and value != getattr(other, key):
-                values = f"{value!r} and {getattr(other, key)!r}"
-                raise ParameterError(f"{refusal} models that differ in {key}: {values}")
-        ours, theirs = set(self._intake.array_names), set(other._intake.array_names)
-        if ours and theirs and ours != theirs:
-            if not ours & theirs:
-                raise ParameterError(f"{refusal} models that share no feature")
-            if type(self).remap is Learner.remap:
-                differing = ", ".join(sorted(map(repr, ours ^ theirs)))
-                raise ParameterError(f"{refusal} models that differ in {differing}")
-
-    def _merge_with(self, other: Self, merge_sketches: Callable[[Self, Self], None]) -> None:
-        self.check_merge(other)
-        other = copy.deepcopy(other)
-        other.flush()
-        self.flush()
-        if not self.n_rows:
-            vars(self).update(vars(other), **self.settings)
-        elif other.n_rows:
-            ours, theirs = self._intake, other._intake
-            ours.admit(theirs.array_names, named=not theirs.unnamed)
-            ours.presence.merge(theirs.presence)
-            theirs.presence = ours.presence
-            self._adopt(theirs.donors.rows, other.features, at_once=True)
-            other._adopt(ours.donors.rows, self.features, at_once=True)
-            merge_sketches(self, other)
-            self.n_rows += other.n_rows
-            self.n_incomplete += other.n_incomplete
-            ours.donors.merge(theirs.donors)
-            self._answer = None
-            self.flush()
+        merging.check(self, other, follows_features=type(self).remap is not Learner.remap)
 
     def _begin(self, n_features: int) -> None:
         if n_features != len(self.features):

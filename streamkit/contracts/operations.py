@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from streamkit.contracts.merging import merge
 from streamkit.errors import ParameterError
 from streamkit.state.parameters import Parameter, parameters_of
 
@@ -36,10 +37,6 @@ def _query(operation: Operation, learner: Any) -> Any:
     return answer
 
 
-def _merge(operation: Operation, learner: Any, other: Any) -> None:
-    learner._merge_with(other, operation)
-
-
 def _wrapped(operation: Operation, bookkeeping: Operation, name: str) -> Operation:
     @functools.wraps(operation)
     def wrapper(learner: Any, *args: Any, **kwargs: Any) -> Any:
@@ -53,7 +50,7 @@ def _wrapped(operation: Operation, bookkeeping: Operation, name: str) -> Operati
 
 def wrap_operations(cls: type) -> None:
     """Wrap those of `init`, `update`, `query` and `merge` that the class has been given."""
-    for bookkeeping in (_init, _update, _query, _merge):
+    for bookkeeping in (_init, _update, _query, merge):
         name = bookkeeping.__name__.lstrip("_")
         operation = getattr(cls, name)
         inherited = name not in vars(cls) and hasattr(operation, "__wrapped__")
@@ -66,6 +63,7 @@ class _Fixed:
 
     def __init__(self, owner: Any, parameter: Parameter) -> None:
         self._owner, self._parameter, self._name = owner, parameter, parameter.name
+        self.__doc__ = ""  # `help` has the parameters in the class's docstring.
 
     def __get__(self, learner: Any, _: type) -> Any:
         default = self._parameter.default

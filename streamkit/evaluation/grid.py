@@ -12,7 +12,7 @@ import streamkit.streams
 from streamkit.contracts.measure import MAX_WINDOW
 from streamkit.errors import ParameterError, StreamkitError, unknown
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
-from streamkit.evaluation.passes import Pass, Settings
+from streamkit.evaluation.passes import GridSettings, Pass
 from streamkit.evaluation.recipes import LearnerRecipe, named, stream_recipes
 from streamkit.evaluation.result import Result
 from streamkit.evaluation.result.summary import DESCRIPTIVE
@@ -57,7 +57,7 @@ class Grid:
         seed = SEED.check(seed, "evaluate")
         self.seeds = range(seed, seed + SEEDS.check(seeds, "evaluate"))
         measures = _named_measures(measures) if measures else {}
-        self.settings = Settings(
+        self.settings = GridSettings(
             PROTOCOL.check(protocol, "evaluate"),
             WINDOW.check(window, "evaluate"),
             LIMIT.check(limit, "evaluate"),
@@ -68,6 +68,8 @@ class Grid:
         self.learners = [LearnerRecipe(*item) for item in named("learner", learners).items()]
         if self.n_runs == 1:
             self.learners = [dataclasses.replace(self.learners[0], only=True)]
+            if getattr(self.learners[0].given, "n_rows", 0):
+                self.streams = [self.streams[0].in_own_units()]
         self.short_names = {
             kind: {x.name: x.given for x in some if isinstance(x.given, str) and x.given != x.name}
             for kind, some in (("learners", self.learners), ("streams", self.streams))

@@ -10,6 +10,8 @@ from typing import Any
 from river.datasets.base import Dataset
 from threadpoolctl import threadpool_limits
 
+from streamkit.contracts.clusterer import Clusterer
+from streamkit.contracts.detector import Detector
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
@@ -20,17 +22,20 @@ from streamkit.evaluation.trials.clustering import ClusteringTrial
 from streamkit.evaluation.trials.detection import DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
+from streamkit.models.model import Model
+from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.steps import cut_anew
 from streamkit.registry import Kind
 from streamkit.rows.chunk import Chunk
 from streamkit.streams.pairs import PairStream
+from streamkit.streams.table import TableStream
 from streamkit.workers.executors import stop_requested
 
 WINDOWS_OF_SHORT_STREAM = 5
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class GridSettings:
     """What all runs of a grid have in common. None stands for the default."""
 
     protocol: ProtocolName
@@ -56,7 +61,7 @@ class Pass:
 
     stream: StreamRecipe
     entries: Sequence[tuple[LearnerRecipe, int]]
-    settings: Settings
+    settings: GridSettings
 
     def __post_init__(self) -> None:
         self.runs = [Run(learner.name, self.stream.name, seed) for learner, seed in self.entries]
@@ -74,9 +79,13 @@ class Pass:
         return self.runs
 
     def _feed(self, stream: Stream, on_rows: Callable[[int], object]) -> None:
-        size, first, chunks = self._windows(stream)
+        encoder = stream.new_encoder() if isinstance(stream, TableStream) else None
+        size, first, chunks = self._windows(stream, encoder)
         protocol = Protocol(self.settings.protocol, size, self.settings.measures)
         trials = list(self._trials(stream, protocol, first.labels is not None))
+        for run in self.runs:
+            if encoder and isinstance(run.model, Clusterer | Detector) and not run.model.n_rows:
+                run.model = Model([run.model], encoder)
         try:
             for chunk in itertools.chain([first], chunks):
                 if (chunk.labels is None) != (first.labels is None):
@@ -94,10 +103,10 @@ class Pass:
                     trial.finish()
                 trial.run.events = tuple(events)
 
-    def _windows(self, stream: Stream) -> tuple[int, Chunk, Iterator[Chunk]]:
+    def _windows(self, stream: Any, encoder: Encoder | None) -> tuple[int, Chunk, Iterator[Chunk]]:
         """The window size, the first window, and the others."""
         size, limit = self.settings.window or DEFAULT_WINDOW, self.stream.limit(self.settings.limit)
-        chunks = stream.windows(size, limit)
+        chunks = stream.windows(size, limit, encoder) if encoder else stream.windows(size, limit)
         head = list(itertools.islice(chunks, 2))
         if not head:
             raise InputError(f"{self.stream.name} has no rows")
@@ -120,6 +129,8 @@ class Pass:
                 run.stream_parameters = plain(_settings_of_stream(stream))
                 if isinstance(adapter, DetectorAdapter):
                     asked = self.settings.detector_measures
+                    if asked and not labelled:
+                        raise InputError(f"{asked[0]} needs labels, and the stream has none")
                     yield DetectionTrial(run, adapter, stream.is_anomaly, asked)
                 else:
                     yield ClusteringTrial(run, adapter, protocol, labelled)

@@ -48,7 +48,11 @@ class Written(NamedTuple):
 
 
 class Progress(State):
-    """The answer to the cut line of `provisional` stands in the outputs after their marks."""
+    """How far a run has read each input and written each output.
+
+    If the last input ended with no line end, `provisional` is the place before that line. Its
+    answer is written after the saved lengths of the outputs, so that the next run can replace it.
+    """
 
     state_version = 2
 

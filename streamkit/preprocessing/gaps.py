@@ -10,7 +10,7 @@ from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.report import listing
 
 
-class Gaps:
+class UnknownCounts:
     """Counts the blank rows, and the gaps in the others."""
 
     def __init__(self) -> None:

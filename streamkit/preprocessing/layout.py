@@ -85,6 +85,15 @@ class Layout:
                 features[name] = old._replace(factor=factor, offset=offset)
         return self if features == self.features else Layout(features.values(), self._nominal)
 
+    def in_units_of(self, earlier: "Layout") -> "Layout":
+        """These features, of which those that are known keep their earlier scale."""
+        known = earlier.with_units_of(self).features
+        features = (
+            known.get(name, new)._replace(constant=new.constant)
+            for name, new in self.features.items()
+        )
+        return Layout(features, self._nominal)
+
     def has_novel_levels(self, values: Floats) -> bool:
         codes = values.T[np.unique(self._slots[self._levels])]
         return bool((np.abs(codes - np.trunc(codes)) == NOVEL).any())

@@ -93,7 +93,7 @@ class Scale(State):
             self.totals = Totals._make(map(np.append, self.totals, Totals.empty(count)))
 
     def height(self, name: str) -> float:
-        """The value of a level of this column."""
+        """What stands for 1 in the one-hot features of this nominal column."""
         share = _FAINT_HEIGHT if name in self.faint else _LEVEL_HEIGHT
         return share * self.size if self.method == "auto" else 1.0
 

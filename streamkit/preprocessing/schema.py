@@ -31,7 +31,7 @@ _logger = logging.getLogger("streamkit")
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
+class ParsedRows:
     """The good rows among some cells, with a number or a level's code in each column's slot."""
 
     values: Floats
@@ -109,7 +109,7 @@ class Schema(State):
             if lacking and not origin.open_ended:
                 _logger.info(f"{origin.name} lacks {printable(', '.join(lacking)):.200}.")
 
-    def read(self, cells: Cells, skip: bool, learn: bool = True) -> Iterator[Rows]:
+    def read(self, cells: Cells, skip: bool, learn: bool = True) -> Iterator[ParsedRows]:
         """The good rows. Without `skip`, the first bad one raises after those before it."""
         if learn:
             self._admit(cells)
@@ -136,7 +136,7 @@ class Schema(State):
         elif problem:
             raise InputError(problem)
 
-    def peek(self, cells: Cells) -> Rows:
+    def peek(self, cells: Cells) -> ParsedRows:
         """Rows that are only asked about, and change nothing."""
         reader = copy.copy(self)
         reader.decimal = copy.deepcopy(self.decimal)
@@ -200,7 +200,7 @@ class Schema(State):
 
     def _rows(
         self, cells: Cells, matrix: Floats, texts: dict[str, Distinct], bad: Bools, learn: bool
-    ) -> Rows:
+    ) -> ParsedRows:
         for row in np.flatnonzero(bad)[: max(0, _NAMED_SKIPS - self.n_skipped)]:
             _logger.info(f"Skipped {self._fault(cells, matrix, row)}.")
         kept, n_before = np.flatnonzero(~bad), self.n_read
@@ -210,7 +210,9 @@ class Schema(State):
             matrix[column.slot] = column.levels.codes(distinct.first(len(kept)), learn)
         self.n_read += len(bad)
         self.n_skipped += len(bad) - len(kept)
-        return Rows(matrix.T, cells[: len(bad)] if len(bad) < len(cells) else cells, kept, n_before)
+        return ParsedRows(
+            matrix.T, cells[: len(bad)] if len(bad) < len(cells) else cells, kept, n_before
+        )
 
     def _admit(self, cells: Cells) -> None:
         """Give each new column a slot, and the role that the user or the format names."""

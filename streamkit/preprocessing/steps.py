@@ -94,9 +94,9 @@ class Step:
 
 @dataclasses.dataclass(frozen=True)
 class Prepared(Chunk):
-    """Rows with the features that they have once they are learned, and the way there.
+    """A window in the scale that holds at its end, with the `steps` that teach it to a learner.
 
-    `before` has them with the features that a learner has until then.
+    `before` has the same rows in the scale that holds at its start, for scoring them first.
     """
 
     before: Chunk | None = None

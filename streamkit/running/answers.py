@@ -14,7 +14,7 @@ from streamkit.contracts.event import Event
 from streamkit.files.cells import Origin, numbered
 from streamkit.models.model import Model
 from streamkit.preprocessing.encoder import Encoder
-from streamkit.preprocessing.gaps import Gaps
+from streamkit.preprocessing.gaps import UnknownCounts
 from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.schema import Schema
 from streamkit.preprocessing.steps import Change, Step
@@ -44,7 +44,7 @@ class Report(NamedTuple):
 class Answers:
     """What each learner says of some rows: cluster ids, or `Alerts`."""
 
-    def __init__(self, model: Model, values: Floats, learn: bool, gaps: Gaps) -> None:
+    def __init__(self, model: Model, values: Floats, learn: bool, gaps: UnknownCounts) -> None:
         count = len(values)
         self.by_learner: list[Ints | Alerts] = [
             Alerts(np.empty(count), np.empty(count, np.bool_), [])
@@ -121,7 +121,7 @@ def rehearse(model: Model) -> None:
     with contextlib.suppress(Exception):  # A learner may be made for other rows than these.
         stand_in = Model([learner.clone() for learner in model.learners], encoder)
         for rows in encoder.schema.read(cells, skip=False):
-            Answers(stand_in, rows.values, learn=True, gaps=Gaps())
+            Answers(stand_in, rows.values, learn=True, gaps=UnknownCounts())
 
 
 def _foremost_columns(shares: Floats, layout: Layout) -> list[list[str]]:

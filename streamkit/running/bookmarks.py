@@ -33,7 +33,7 @@ class Bookmark:
         self.origin: Read | None = None
         self.cut: CutLine | None = None
         self.n_rows, self._is_varied, self._hash = 0, False, hashlib.sha256()
-        self._shingles = np.empty(0, np.int64)
+        self._shingles = self._last_shingle = np.empty(0, np.int64)
         tables, seen = source.read(), []
         for cells in tables:
             seen.append(cells)
@@ -53,7 +53,7 @@ class Bookmark:
         return self._hash.hexdigest()[:_DIGITS]
 
     def read(self) -> Read:
-        shingles = tuple(self._shingles.tolist())
+        shingles = (*self._shingles.tolist(), *self._last_shingle.tolist())
         place = self.path, self.n_rows, self.first, self.digest
         return Read(*place, self._is_varied, shingles, self.cut)
 
@@ -63,6 +63,7 @@ class Bookmark:
         self.n_rows += len(rows)
         self._is_varied |= bool((rows != self.first).any())
         found = fingerprints.shingles(rows)
+        self._last_shingle = found[-1:] if len(found) else self._last_shingle
         if len(self._shingles) == fingerprints.N_SHINGLES:
             found = found[found < self._shingles[-1]]
         self._shingles = np.union1d(self._shingles, found)[: fingerprints.N_SHINGLES]
@@ -166,12 +167,15 @@ class Bookmarks:
         is_edited = any(
             read.ends and read.path == mark.path and mark.may_be(read) for read in suspects
         )
-        if suspects := [read for read in suspects if len(read.shingles) == fingerprints.N_SHINGLES]:
-            wanted = np.array([read.shingles for read in suspects])
-            is_there = np.zeros(wanted.shape, np.bool_)
+        if suspects := [read for read in suspects if read.shingles]:
+            missing = np.concatenate([read.shingles for read in suspects])
             for cells in source.read():
-                is_there |= np.isin(wanted, fingerprints.shingles(fingerprints.checksums(cells)))
-            is_edited |= bool((is_there.mean(axis=1) > 0.5).any())
+                found = fingerprints.shingles(fingerprints.checksums(cells))
+                missing = missing[~np.isin(missing, found)]
+            for read in suspects:
+                is_there = ~np.isin(read.shingles, missing)
+                # The last one is that of the latest rows, which a log keeps when it is trimmed.
+                is_edited |= bool(is_there.mean() > 0.5 or is_there[-1])
         if is_edited:
             raise InputError(
                 f"{source.name} has changed within the rows that the checkpoint has learned. "

@@ -18,9 +18,9 @@ from streamkit.files.cells import Cells
 from streamkit.models.model import Model
 from streamkit.models.progress import Read
 from streamkit.preprocessing import report
-from streamkit.preprocessing.gaps import Gaps
+from streamkit.preprocessing.gaps import UnknownCounts
 from streamkit.preprocessing.sample import SAMPLE_ROWS
-from streamkit.preprocessing.schema import Rows
+from streamkit.preprocessing.schema import ParsedRows
 from streamkit.running import resuming
 from streamkit.running.answers import Answers, rehearse
 from streamkit.running.bookmarks import Bookmark, Bookmarks, cut_line
@@ -57,7 +57,7 @@ class Runner:
         self._sinks = {role: Sink(path, marks) for role, (path, _) in outputs.items()}
         self._bookmarks = Bookmarks(model.progress.inputs)
         self._is_saved_model = bool(model.encoder.schema.columns)
-        self._signals, self._gaps = Signals(), Gaps()
+        self._signals, self._gaps = Signals(), UnknownCounts()
         self._fields: list[str] = []
         """The names in the answers' header; empty until the outputs are open."""
         self._told: dict[str, str] = {}
@@ -81,9 +81,9 @@ class Runner:
             _logger.info("The input has no row to answer.")
 
     def _saving_at_end(
-        self, rows: Iterator[tuple[Bookmark, Rows]]
-    ) -> Iterator[tuple[Bookmark, Rows]]:
-        """Whatever ends the reading leaves a whole model. A failure in between may not."""
+        self, rows: Iterator[tuple[Bookmark, ParsedRows]]
+    ) -> Iterator[tuple[Bookmark, ParsedRows]]:
+        """Save at the end, at bad input or at a signal, but not after an error in learning."""
         try:
             yield from rows
         except (InputError, Stopped):
@@ -93,7 +93,7 @@ class Runner:
         if self._held_back:
             self._answer_provisionally(*self._held_back)
 
-    def _rows(self, left: int) -> Iterator[tuple[Bookmark, Rows]]:
+    def _rows(self, left: int) -> Iterator[tuple[Bookmark, ParsedRows]]:
         inputs = list(self._stream.inputs(self._model.encoder.schema, self._wait))
         self._settle_provisional(inputs)
         files = [each.name for each in inputs if each.is_file and not each.name.endswith(".gz")]
@@ -130,9 +130,9 @@ class Runner:
             return cells
         return resuming.by_position(self._model, cells, self._options)
 
-    def _read(self, mark: Bookmark, cells: Cells, is_newest: bool) -> Iterator[Rows]:
+    def _read(self, mark: Bookmark, cells: Cells, is_newest: bool) -> Iterator[ParsedRows]:
         encoder = self._model.encoder
-        if self._checkpoint and _is_cut(cells):
+        if self._checkpoint and _lacks_line_end(cells):
             if not encoder.schema.is_sound(cells):
                 place = cells.origin.place(int(cells.lines[0]))
                 _logger.info(f"{place} is unfinished, and is left for the next run.")
@@ -146,14 +146,14 @@ class Runner:
         if encoder.schema.n_read >= SAMPLE_ROWS:
             report.check_usable(encoder, self._stream.name)
 
-    def _take(self, mark: Bookmark, rows: Rows) -> None:
+    def _take(self, mark: Bookmark, rows: ParsedRows) -> None:
         origin = rows.cells.origin
         if not self._fields and (len(rows.kept) or not origin.open_ended):
             self._open(rows.n_before, origin.live)
         if len(rows.kept):
             self._answer(self._model, rows)
         if self._checkpoint and len(rows.cells):
-            if _is_cut(rows.cells):
+            if _lacks_line_end(rows.cells):
                 mark.cut = cut_line(rows.cells)
             elif not origin.live:
                 mark.advance(rows.cells)
@@ -212,7 +212,7 @@ class Runner:
         for role, sink in self._sinks.items():
             sink.open(self._formats[role].header(names[role]), self._learn and n_before > 0)
 
-    def _answer(self, model: Model, rows: Rows) -> None:
+    def _answer(self, model: Model, rows: ParsedRows) -> None:
         id_name, had_blanks = model.encoder.schema.chosen("id"), self._gaps.n_blank
         numbers = self._n_earlier_answers + rows.n_before + rows.kept + 1
         answers = Answers(model, rows.values, self._learn, self._gaps)
@@ -263,5 +263,5 @@ class Runner:
             self._gaps.announce(encoder.layout)
 
 
-def _is_cut(cells: Cells) -> bool:
+def _lacks_line_end(cells: Cells) -> bool:
     return len(cells) == 1 and cells.text is not None and cells.text.is_cut

@@ -7,8 +7,8 @@ from streamkit.errors import InputError, StreamkitError
 from streamkit.saving import archive
 from streamkit.saving.building import Builder
 from streamkit.saving.checking import check_forms
-from streamkit.saving.decoding import Decoder
-from streamkit.saving.encoding import Encoder
+from streamkit.saving.decoding import Deserializer
+from streamkit.saving.encoding import Serializer
 from streamkit.state.state import State
 
 
@@ -23,7 +23,7 @@ def save(obj: State, path: str | os.PathLike[str], *, private: bool = True) -> N
             f"cannot save a {type(obj).__name__}: only a streamkit learner or State can be saved "
             "(of a pipeline, save model[-1])"
         )
-    encoder = Encoder()
+    encoder = Serializer()
     tree = encoder.encode(obj, (type(obj).__name__,))
     try:
         check_forms(encoder.objects)  # A file that would not load must not replace one that does.
@@ -37,7 +37,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         tree, arrays = archive.read(path)
         builder = Builder()
-        model = builder.build(Decoder(arrays).decode(tree))
+        model = builder.build(Deserializer(arrays).decode(tree))
         if not isinstance(model, State):
             raise InputError("it holds no model")
         check_forms(builder.objects)

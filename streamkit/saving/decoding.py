@@ -12,7 +12,7 @@ from streamkit.saving.migrations import FORMAT_1_VERSION
 from streamkit.saving.record import Record
 
 
-class Decoder:
+class Deserializer:
     """Decodes one model, in the order in which it was encoded."""
 
     def __init__(self, arrays: bytes) -> None:

@@ -28,7 +28,7 @@ BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _IMMUTABLE = (tuple, frozenset, float, bytes, np.generic)
 
 
-class Encoder:
+class Serializer:
     """Encodes one model. An object that is reached twice is written once."""
 
     def __init__(self) -> None:

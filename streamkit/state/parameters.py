@@ -6,7 +6,9 @@ import functools
 import inspect
 import math
 import numbers
+import re
 import reprlib
+import textwrap
 import types
 import typing
 from collections.abc import Callable
@@ -72,6 +74,12 @@ class Parameter:
             name = _KIND_NAMES.get(kind, f"a {kind.__name__}")
             words.append(f"{name} {self.range}".strip() if kind in (int, float) else name)
         return ", or ".join(words) or "anything"
+
+    @property
+    def about(self) -> str:
+        """Its help, and what it allows."""
+        allowed = f"Allowed: {self.allowed}." * bool(self.kinds or self.choices)
+        return f"{self.help} {allowed}".strip()
 
     def parse(self, text: str) -> Any:
         """The value that `text` stands for after `name=`."""
@@ -170,12 +178,34 @@ def _checking(constructor: Callable[..., None], owner: type) -> Callable[..., No
     return checked
 
 
+def _document(cls: Any) -> None:
+    """For `help`: a plain signature, and the parameters in the docstring, as numpydoc has them."""
+    parameters, signature = parameters_of(cls).values(), inspect.signature(cls.__init__)
+    plain = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    cls.__init__.__signature__ = inspect.Signature(plain)
+    text = inspect.cleandoc(cls.__doc__ or "")
+    if parameters and not text.startswith(f"{cls.__name__}(") and "Parameters\n---" not in text:
+        entries = [
+            f"{each.name}\n    {textwrap.fill(each.about, 92, subsequent_indent='    ')}"
+            for each in parameters
+        ]
+        idea = idea_of(text)
+        section = "\n".join(["Parameters", "-" * 10, *entries])
+        cls.__doc__ = f"{idea}\n\n{section}\n\n{text[len(idea) :].strip()}"
+
+
+def idea_of(docstring: str) -> str:
+    """The text up to its first section or example."""
+    return re.split(r"^(?:\w.*\n-{3,}$|>>> )", docstring, maxsplit=1, flags=re.MULTILINE)[0].strip()
+
+
 @typing.dataclass_transform(eq_default=False)
 class Configurable:
     """A class whose annotated attributes are its parameters, as in a dataclass.
 
     `radius: Annotated[float, Range(above=0), "Help."] = 1.0` gives the constructor argument, its
-    check and its line in `streamkit describe`. Checks that span parameters go in `__post_init__`.
+    check, and its text in `help` and `streamkit describe`. Checks that span parameters go in
+    `__post_init__`.
     A class may write its own `__init__` instead; the annotations there count in the same way.
     """
 
@@ -185,6 +215,8 @@ class Configurable:
             dataclasses.dataclass(cls, eq=False, repr=False)
         if "__init__" in vars(cls):
             cls.__init__ = _checking(cls.__init__, cls)  # type: ignore[method-assign]
+            with contextlib.suppress(NameError):  # An annotation names what is not defined yet.
+                _document(cls)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -7,14 +7,14 @@ class State:
     """Marks a class whose objects `streamkit.save` may store as part of a learner.
 
     Their attributes must be arrays, numbers, text, containers, NumPy generators or other `State`.
-    A nested class `Form` may declare them, and is then checked on saving and loading.
+    A nested class `Form` may declare their types and shapes, which saving and loading check.
     """
 
     state_version: ClassVar[int] = 1
     """Saved with each object. A class method `upgrade_state` may convert older states."""
 
     def forget_rows(self) -> None:
-        """Replace the input rows that it holds by made-up ones. By default, its parts do so."""
+        """Anonymise: swap the input rows that it holds for made-up ones. Its parts do so too."""
         _forget_rows_in(vars(self), {id(self)})
 
 

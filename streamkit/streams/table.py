@@ -21,8 +21,9 @@ from streamkit.files.opening import Pause
 from streamkit.files.tables import from_table, table_of
 from streamkit.preprocessing import options, report
 from streamkit.preprocessing.encoder import Encoder
+from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.sample import widened
-from streamkit.preprocessing.schema import Rows, Schema
+from streamkit.preprocessing.schema import ParsedRows, Schema
 from streamkit.preprocessing.steps import Prepared
 from streamkit.rows.chunk import Chunk
 from streamkit.streams.labels import Labels
@@ -64,7 +65,7 @@ class TableStream(Stream):
     def new_encoder(self) -> Encoder:
         return options.new_encoder(self.settings)
 
-    def rows(self, schema: Schema, limit: int | None) -> Iterator[Rows]:
+    def rows(self, schema: Schema, limit: int | None) -> Iterator[ParsedRows]:
         """The good rows among the first `limit`."""
         left = limit or sys.maxsize
         for each in self.inputs(schema):
@@ -79,18 +80,22 @@ class TableStream(Stream):
     def skips(self) -> bool:
         return self.on_error == "skip"
 
-    def windows(self, size: int, limit: int | None) -> Iterator[Prepared]:
+    def windows(
+        self, size: int, limit: int | None, encoder: Encoder | None = None
+    ) -> Iterator[Prepared]:
         """Chunks that carry the steps by which `run` would give their rows to a learner."""
-        encoder = self.new_encoder()
+        encoder = encoder or self.new_encoder()
         for values, labels in self._even_blocks(encoder, size, limit):
             yield Prepared.of(values, labels, list(encoder.steps(values)))
 
     def blocks(self) -> Iterator[Chunk]:
-        """For a learner that is not moved along, each block is judged before it is encoded."""
-        encoder = self.new_encoder()
+        """The reader's learner cannot follow a rescale, so each feature keeps its first scale."""
+        encoder, layout = self.new_encoder(), Layout(())
         for values, labels in self._even_blocks(encoder, None, None):
             encoder.learn(values)
-            yield dataclasses.replace(encoder.review().encode(values), labels=labels)
+            encoder.scale.weights[:] = 1  # A late column cannot grow into its unit, then.
+            layout = encoder.review().in_units_of(layout)
+            yield dataclasses.replace(layout.encode(values), labels=labels)
 
     def uniform_blocks(self, limit: int | None) -> Iterator[Chunk]:
         """The first rows, all with the features of the last. They wait in a temporary file."""
@@ -124,7 +129,7 @@ class TableStream(Stream):
         if not is_repeat:
             report.count_skipped(schema)
 
-    def _labels_of(self, rows: Rows, schema: Schema) -> Ints | None:
+    def _labels_of(self, rows: ParsedRows, schema: Schema) -> Ints | None:
         if (name := schema.chosen("label")) is None:
             return None
         return self._labels.of_cells(rows.column(name), name in rows.cells.origin.levels)
@@ -211,7 +216,7 @@ class FeatureStream(TableStream):
             yield numbered(origin, columns, first, len(chunk))
             first += len(chunk)
 
-    def _labels_of(self, rows: Rows, schema: Schema) -> Ints | None:
+    def _labels_of(self, rows: ParsedRows, schema: Schema) -> Ints | None:
         return None if self._latest_labels is None else self._latest_labels[rows.kept]
 
     def label_name(self, label: int) -> Hashable:

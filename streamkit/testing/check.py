@@ -11,7 +11,7 @@ from streamkit.errors import ParameterError
 from streamkit.registry import local_files, make_learner
 from streamkit.registry.crashes import in_one_line
 from streamkit.state.parameters import parameters_of
-from streamkit.testing.trial import Trial
+from streamkit.testing.subject import Subject
 
 NOT_JUDGED = "not judged"
 
@@ -35,7 +35,7 @@ class Check:
     It returns a remark if some or all of the check does not apply, and otherwise None.
     """
 
-    def __init__(self, attempt: Callable[[Trial], str | None]) -> None:
+    def __init__(self, attempt: Callable[[Subject], str | None]) -> None:
         self._attempt = attempt
         self.__name__, self.__doc__ = attempt.__name__, attempt.__doc__
         self.name = attempt.__name__.removeprefix("check_").replace("_", "-")
@@ -51,7 +51,7 @@ class Check:
                 f"the checks need a streamkit.Clusterer or streamkit.Detector; got {learner!r}"
             )
         try:
-            return self._attempt(Trial(pattern))
+            return self._attempt(Subject(pattern))
         except NotJudged as reason:
             return f"{NOT_JUDGED}: {reason}"
         except Exception as error:

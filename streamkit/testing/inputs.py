@@ -10,62 +10,62 @@ import numpy as np
 from streamkit.state.parameters import Parameter, parameters_of
 from streamkit.testing.check import BrokenPromise, Check, NotJudged, require
 from streamkit.testing.sameness import require_same
-from streamkit.testing.trial import TOLERANCE, Trial
+from streamkit.testing.subject import TOLERANCE, Subject
 
 
-def require_as_good(trial: Trial, quality: float, usual: float, circumstance: str) -> None:
-    if usual < trial.chance + 2 * TOLERANCE:
-        raise NotJudged(f"{trial.measure} is only {usual:.2f} to begin with")
+def require_as_good(subject: Subject, quality: float, usual: float, circumstance: str) -> None:
+    if usual < subject.chance + 2 * TOLERANCE:
+        raise NotJudged(f"{subject.measure} is only {usual:.2f} to begin with")
     require(
         quality >= usual - TOLERANCE,
-        f"{trial.measure} falls from {usual:.2f} to {quality:.2f} {circumstance}",
+        f"{subject.measure} falls from {usual:.2f} to {quality:.2f} {circumstance}",
     )
 
 
 @Check
-def check_units(trial: Trial) -> str | None:
+def check_units(subject: Subject) -> str | None:
     """Units do not matter."""
-    rows = trial.rows()
-    usual = trial.quality(trial.taught(rows))
-    changes = [(1e-6, 0.0), (1e6, 0.0)] + [(1.0, 1e9)] * (not trial.cls.depends_on_origin)
+    rows = subject.rows()
+    usual = subject.quality(subject.taught(rows))
+    changes = [(1e-6, 0.0), (1e6, 0.0)] + [(1.0, 1e9)] * (not subject.cls.depends_on_origin)
     for factor, offset in changes:
         change = f"{offset:g} is added" if offset else f"rows are multiplied by {factor:g}"
-        quality = trial.quality(trial.taught(rows * factor + offset), factor, offset)
-        require_as_good(trial, quality, usual, f"when {change}")
-        rescaled = trial.taught(rows)
-        rescaled.rescale(dict.fromkeys(trial.names, (factor, offset)))
-        quality = trial.quality(trial.taught(rows * factor + offset, rescaled), factor, offset)
-        require_as_good(trial, quality, usual, f"when {change} in mid-stream (see remap)")
-    return "excused from the shift: depends_on_origin" if trial.cls.depends_on_origin else None
+        quality = subject.quality(subject.taught(rows * factor + offset), factor, offset)
+        require_as_good(subject, quality, usual, f"when {change}")
+        rescaled = subject.taught(rows)
+        rescaled.rescale(dict.fromkeys(subject.names, (factor, offset)))
+        quality = subject.quality(subject.taught(rows * factor + offset, rescaled), factor, offset)
+        require_as_good(subject, quality, usual, f"when {change} in mid-stream (see remap)")
+    return "excused from the shift: depends_on_origin" if subject.cls.depends_on_origin else None
 
 
 @Check
-def check_bad_input(trial: Trial) -> None:
+def check_bad_input(subject: Subject) -> None:
     """Bad input loses nothing."""
-    rows, more = trial.rows(trial.n_rows + 17), trial.rows()
-    clean, offended = trial.taught(rows), trial.taught(rows)
+    rows, more = subject.rows(subject.n_rows + 17), subject.rows()
+    clean, offended = subject.taught(rows), subject.taught(rows)
     for bad in (math.inf, -math.inf, "text"):
-        x = trial.dicts(rows[:1])[0] | {"x1": bad}
+        x = subject.dicts(rows[:1])[0] | {"x1": bad}
         _require_refusal(offended.learn_one, x, f"learn_one with x1={bad!r}", "x1")
-    chunk = trial.named(more)
+    chunk = subject.named(more)
     chunk.points[-1, 1] = math.inf
     _require_refusal(offended.learn_many, chunk, "learn_many with x1=inf", "x1")
     require_same(
-        trial, trial.taught(more, clean), trial.taught(more, offended), "after a refused call"
+        subject, subject.taught(more, clean), subject.taught(more, offended), "after a refused call"
     )
-    usual = trial.quality(clean)
+    usual = subject.quality(clean)
     for position, value in ((len(rows) - 1, 1e90), (len(rows) - 1, -1e9), (0, 1e90)):
         spiked = rows.copy()
         spiked[position, 1] = value
-        learner = trial.taught(more, trial.taught(spiked))
-        while (quality := trial.quality(learner)) < usual - TOLERANCE:
-            if learner.n_rows > trial.patience:
+        learner = subject.taught(more, subject.taught(spiked))
+        while (quality := subject.quality(learner)) < usual - TOLERANCE:
+            if learner.n_rows > subject.patience:
                 break
-            trial.taught(trial.rows(), learner)
+            subject.taught(subject.rows(), learner)
         harm = (
             f"{learner.n_rows - position:,} rows after one value of {value:g} in row {position:,}"
         )
-        require_as_good(trial, quality, usual, harm)
+        require_as_good(subject, quality, usual, harm)
 
 
 def _require_refusal(call: Callable[[Any], object], given: Any, what: str, name: str) -> None:
@@ -78,51 +78,51 @@ def _require_refusal(call: Callable[[Any], object], given: Any, what: str, name:
 
 
 @Check
-def check_missing(trial: Trial) -> None:
+def check_missing(subject: Subject) -> None:
     """Missing is not zero, and a new feature is adopted."""
-    offset = 0.0 if trial.cls.depends_on_origin else 100.0
-    rows = trial.rows() + offset
-    usual = trial.quality(trial.taught(rows), offset=offset)
+    offset = 0.0 if subject.cls.depends_on_origin else 100.0
+    rows = subject.rows() + offset
+    usual = subject.quality(subject.taught(rows), offset=offset)
     gappy = rows.copy()
     gappy[10::10, 0] = np.nan
-    with_nan, with_none, without = trial.taught(gappy), trial.new(), trial.new()
-    for x in trial.dicts(gappy):
+    with_nan, with_none, without = subject.taught(gappy), subject.new(), subject.new()
+    for x in subject.dicts(gappy):
         known = {name: value for name, value in x.items() if not math.isnan(value)}
         with_none.learn_one(dict.fromkeys(x) | known)
         without.learn_one(known)
-    require_same(trial, with_nan, with_none, "between NaN and None")
-    require_same(trial, with_nan, without, "between NaN and an absent key")
-    quality = trial.quality(with_nan, offset=offset)
-    require_as_good(trial, quality, usual, "when one row in ten lacks a value")
+    require_same(subject, with_nan, with_none, "between NaN and None")
+    require_same(subject, with_nan, without, "between NaN and an absent key")
+    quality = subject.quality(with_nan, offset=offset)
+    require_as_good(subject, quality, usual, "when one row in ten lacks a value")
 
-    widened = trial.taught(rows[:, :-1])
-    while widened.n_rows < trial.patience:
-        trial.taught(trial.rows() + offset, widened)
-        require(widened.features == trial.names, "a feature that appears later is not adopted")
-        if (quality := trial.quality(widened, offset=offset)) >= usual - TOLERANCE:
+    widened = subject.taught(rows[:, :-1])
+    while widened.n_rows < subject.patience:
+        subject.taught(subject.rows() + offset, widened)
+        require(widened.features == subject.names, "a feature that appears later is not adopted")
+        if (quality := subject.quality(widened, offset=offset)) >= usual - TOLERANCE:
             return
-    require_as_good(trial, quality, usual, "after a feature appears in mid-stream (see remap)")
+    require_as_good(subject, quality, usual, "after a feature appears in mid-stream (see remap)")
 
 
 @Check
-def check_parameters(trial: Trial) -> None:
+def check_parameters(subject: Subject) -> None:
     """Parameters are checked at construction."""
-    rows = trial.rows(1_000)
-    trial.answers(trial.taught(rows))  # A crash here is no parameter's fault.
+    rows = subject.rows(1_000)
+    subject.answers(subject.taught(rows))  # A crash here is no parameter's fault.
 
     def build(changes: dict[str, Any]) -> Any:
-        return trial.new(**changes)
+        return subject.new(**changes)
 
     _require_refusal(build, {"misspelt": 1}, "an unknown parameter", "misspelt")
-    for name, parameter in parameters_of(trial.cls).items():
-        for value in _awkward_values(parameter, trial.settings[name]):
+    for name, parameter in parameters_of(subject.cls).items():
+        for value in _awkward_values(parameter, subject.settings[name]):
             try:
                 learner = build({name: value})
             except ValueError as error:
                 require(name in str(error), f"the error for {name}={value!r} is only: {error}")
                 continue
             try:
-                trial.answers(trial.taught(rows, learner))
+                subject.answers(subject.taught(rows, learner))
             except Exception as error:
                 raise BrokenPromise(
                     f"{name}={value!r} is accepted, and fails later with {error!r}; "

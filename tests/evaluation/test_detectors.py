@@ -8,7 +8,7 @@ from river import anomaly, compose
 from sklearn import metrics
 
 import streamkit
-from streamkit.evaluation.trials.ranking import EXACT_SCORES, Ranking
+from streamkit.evaluation.trials.ranking import EXACT_SCORES, ScoreCounts
 from tests.evaluation.toys import FromLatest, Rows, blobs, pairs
 
 
@@ -80,7 +80,7 @@ def test_labels_that_change_their_meaning_are_refused():
 @given(st.lists(st.tuples(st.integers(-5, 5), st.booleans())))
 def test_ranking_equals_scikit_learn_with_ties(rows):
     scores, anomalous = map(np.array, zip(*rows, (0, True), (1, False), strict=True))
-    ranking = Ranking()
+    ranking = ScoreCounts()
     ranking.add(scores * 1.0, anomalous)
     assert ranking.figures() == pytest.approx(reference(anomalous, scores))
 
@@ -94,7 +94,7 @@ def test_ranking_stays_small_and_close_at_any_scale(shape):
     rng = np.random.default_rng(0)
     anomalous = rng.random(400_000) < 0.002
     scores = shape(rng.normal(size=len(anomalous)) + 2.5 * anomalous)
-    ranking = Ranking()
+    ranking = ScoreCounts()
     for part in zip(np.split(scores, 400), np.split(anomalous, 400), strict=True):
         ranking.add(*part)
     assert len(ranking._scores) <= EXACT_SCORES

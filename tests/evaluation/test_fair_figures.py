@@ -81,3 +81,8 @@ def test_a_picture_has_the_last_rows_of_a_whole_window():
     points, labels = blobs(800)
     (last,) = take_snapshots(Latest(), Rows(points, labels), window=500, limit=None, most=1)
     np.testing.assert_array_equal(last.points, points[-500:])
+
+
+def test_a_detectors_measure_needs_labels():
+    with pytest.raises(streamkit.InputError, match="roc-auc needs labels"):
+        streamkit.evaluate("gaussian", np.random.default_rng(0).random((500, 2)), "roc-auc")

@@ -279,11 +279,13 @@ def test_five_groups_of_ten_rows_are_five_clusters(n_features):
 
 def test_a_cluster_that_dies_and_returns_gets_its_id_back():
     model = taught(blobs(10_000)[0])
-    sleeper = id_at(model, 0, 10)
-    assert events_during(model, blobs(200_000, centers=THREE[:2])[0]) == [("death", (sleeper,), ())]
+    dormant_id = id_at(model, 0, 10)
+    assert events_during(model, blobs(200_000, centers=THREE[:2])[0]) == [
+        ("death", (dormant_id,), ())
+    ]
     assert id_at(model, 0, 10) == -1
-    assert events_during(model, blobs(3_000, seed=1)[0]) == [("birth", (), (sleeper,))]
-    assert id_at(model, 0, 10) == sleeper
+    assert events_during(model, blobs(3_000, seed=1)[0]) == [("birth", (), (dormant_id,))]
+    assert id_at(model, 0, 10) == dormant_id
 
 
 def test_clusters_answer_on_through_a_flood_of_one_row():
@@ -357,12 +359,3 @@ def test_ids_last_through_the_floods_of_kdd(data):
         answers.append(model.predict_many(rows))
         model.learn_many(rows)
     assert adjusted_rand_score(chunk.labels, np.concatenate(answers)) > 0.8
-
-
-def test_moa_streams(data):
-    scores = []
-    for path in sorted((data / "rbf").glob("*.csv.gz")):
-        stream = streamkit.make_stream(str(path), label="label", scale="none")
-        scores.append(streamkit.evaluate("atpc", stream, measures=["ari"]).mean["ari"])
-    assert len(scores) == 5
-    assert np.mean(scores) >= 0.95

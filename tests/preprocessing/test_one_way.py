@@ -34,7 +34,9 @@ def test_run_fit_and_evaluate_train_the_same_model(learner, scale):
     expected = streamkit.load("m.sk").clusterer
     models = [streamkit.fit(learner, "a.csv", scale=scale).clusterer]
     for stream in ("a.csv", FRAME, pl.from_pandas(FRAME)):
-        models.append(streamkit.evaluate(learner, stream, "ssq", scale=scale, window=700).model)
+        result = streamkit.evaluate(learner, stream, "ssq", scale=scale, window=700)
+        assert result.model.predict_many(FRAME).equals(streamkit.load("m.sk").predict_many(FRAME))
+        models.append(result.model.clusterer)
     for model in models:
         assert model.features == expected.features
         np.testing.assert_array_equal(model.query().ids, expected.query().ids)
@@ -134,3 +136,20 @@ def test_where_new_levels_are_common_they_raise_no_flood():
     text = blobs(6_000)[0].assign(host=hosts).to_csv(index=False)
     found = answers(cli("run", "--learner", "gaussian", "--stream", "-", input=text))
     assert found.anomaly[1_000:].mean() < 0.015
+
+
+def test_a_trained_learner_gets_a_frame_in_its_own_units():
+    frame, model = blobs(3_000)[0], ATPC()
+    model.learn_many(frame)
+    after = streamkit.evaluate(model, frame).model
+    assert after.n_rows > model.n_rows
+    assert adjusted_rand_score(model.predict_many(frame), after.predict_many(frame)) > 0.99
+
+
+def test_a_stream_that_is_iterated_keeps_one_scale():
+    values = np.random.default_rng(0).normal(size=(30_000, 2)) * [1, 1_000]
+    values[10_000:] *= 5
+    values[-1] = values[0]
+    pd.DataFrame(values, columns=["a", "b"]).to_csv("a.csv", index=False)
+    first, *_, last = streamkit.make_stream("a.csv")
+    assert first == last

@@ -184,13 +184,14 @@ def test_a_copy_is_no_news_but_a_second_idle_day_is():
         assert n_answers() == 90
 
 
-def test_a_log_that_lost_its_first_rows_is_refused():
+@pytest.mark.parametrize(("n_rows", "n_lost"), [(400, 50), (400, 380), (25, 4)])
+def test_a_log_that_lost_its_first_rows_is_refused(n_rows, n_lost):
     frame = blobs(500)[0]
-    frame[:400].to_csv("a.csv", index=False)
+    frame[:n_rows].to_csv("a.csv", index=False)
     run("a.csv")
-    frame[50:].to_csv("a.csv", index=False)
+    frame[n_lost:].to_csv("a.csv", index=False)
     assert "has changed" in run("a.csv", status=1).stderr
-    assert n_answers() == 400
+    assert n_answers() == n_rows
 
 
 def test_a_resumed_file_keeps_the_decimal_mark_of_its_start():

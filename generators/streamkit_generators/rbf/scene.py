@@ -3,15 +3,12 @@
 import math
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from streamkit import Clustering, Event
 from streamkit_generators.rbf.drift import TRAVEL_PER_PACE, Balls
-
-if TYPE_CHECKING:
-    from streamkit_generators.rbf.stream import RandomRBFEvents
+from streamkit_generators.rbf.parameters import RBFParameters
 
 _MERGING_OVERLAP = 0.7
 _DISTANCE_SLACK = 0.001
@@ -20,7 +17,7 @@ _DISTANCE_SLACK = 0.001
 class Scene:
     """One pass over a stream's clusters. It draws no rows, so it can run far ahead cheaply."""
 
-    def __init__(self, stream: "RandomRBFEvents", rng: np.random.Generator) -> None:
+    def __init__(self, stream: RBFParameters, rng: np.random.Generator) -> None:
         self._stream, self._rng = stream, rng
         self._row = self._n_born = 0
         self.balls = Balls(stream.dims, stream.pace, stream.pace_range, rng)

@@ -1,4 +1,4 @@
-"""ATPC's tuned constants. `python -m benchmarks atpc_constants` halves and doubles each."""
+"""ATPC's tuned constants. `python -m benchmarks atpc_constants` closeness and doubles each."""
 
 KEPT_ROWS = 8_192
 """The size of the sample that reviews work on."""
@@ -17,7 +17,7 @@ EVEN_SEEDS = 0.1
 """This share of them starts at random rows, and the rest far from those."""
 
 VIGILANCE = 16.0
-"""At most, a micro-cluster takes rows up to this many times its usual squared distance."""
+"""The widest vigilance radius, squared, in units of a micro-cluster's usual squared distance."""
 EVEN_NOISE = 0.25
 """There is noise if the emptiest corners are this full, compared with the emptier half."""
 NOISE_LEVEL = 3.0
@@ -32,24 +32,24 @@ NEAREST = 12
 LINK_REACH = 12.0
 """It links none beyond this many times the usual squared distance, or more in few dimensions."""
 DETAIL = 2.0
-"""Groups are one if shallower than this many times the excess radius of coarse micro-clusters."""
+"""Groups are one if their rows are within this many excess micro-cluster radii of the border."""
 VALLEY_RATIO = 0.75
 """In a valley, the density is below this share of the peak."""
 VALLEY_WIDTH = 0.6
-"""The widest valley, in mean depths."""
+"""The widest valley, in mean distances of a row from the border."""
 SIGNIFICANCE = 4.2
 """A valley must be this many standard deviations deep."""
-LINK_DOUBT = 1.5
-"""It must be deeper by this many times the share of links that cross it."""
-SIZE_DOUBT = 0.1
-"""It must be deeper by this power of the groups' size."""
-LOYALTY = 0.4
-"""Between clusters that were apart, it may be shallower by this share."""
+LINK_PENALTY = 1.5
+"""That bar rises by this many times the share of links that cross the valley."""
+SIZE_EXPONENT = 0.1
+"""It rises with this power of the groups' size."""
+HYSTERESIS = 0.4
+"""It falls by this share between clusters that were apart before."""
 BALANCE = 2.0
 """With `n_clusters`, small groups are joined first, by this power of their size."""
 
 CHANGE = 12.0
-"""A still cluster has moved or spread if the square of that is this many times its chance value."""
+"""A cluster has moved or spread if the squared z-score of the change is above this."""
 DRIFT = 0.35
 """Rows are forgotten once the clusters have moved this many RMS radii from them."""
 LEAST_ROWS_KEPT = 1_000
@@ -60,7 +60,7 @@ JUMP = 0.3
 """A step of this many RMS radii in one batch may be another cluster, and not drift."""
 STEADY = 0.2
 """Clusters are followed while under this share of the rows goes to others than usual."""
-HALVES = 0.5
+CLOSENESS = 0.5
 """Two clusters have met if their centres are within this share of the sum of their RMS radii."""
 CREDIT = 3
 """Until they meet, drifting clusters stay apart for this many reviews without a valley."""

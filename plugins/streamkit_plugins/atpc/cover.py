@@ -30,7 +30,7 @@ class Links(NamedTuple):
 
 
 class Cover(NamedTuple):
-    """A micro-cluster takes the rows that are within its `vigilance`."""
+    """A micro-cluster takes the rows that are within a radius of it, its `vigilance`."""
 
     micro: Annotated[MicroClusters, Sizes(slots="slots")]
     vigilance: Annotated[Floats, Shape("slots"), Range(0)]

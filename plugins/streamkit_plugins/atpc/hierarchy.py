@@ -10,7 +10,7 @@ from streamkit import Floats, Ints, inner_kernel, kernel
 from streamkit.blocks.nearest import squared_distance
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.ranking import Ranking
-from streamkit_plugins.atpc.valley import Survey, Test, has_valley
+from streamkit_plugins.atpc.valley import Survey, ValleyTest, has_valley
 
 _SMALL_VOLUME = 500.0
 
@@ -34,7 +34,7 @@ def count_links(ranking: Ranking, limits: Floats) -> Floats:
 
 @kernel
 def gaps_between(centers: Floats) -> Floats:
-    """All distances between centres. None is 0, and that of a centre from itself is infinite."""
+    """The matrix of distances between centres: all above 0, and infinite on the diagonal."""
     gaps = np.empty((len(centers), len(centers)))
     for a in range(len(centers)):
         gaps[a, a] = np.inf
@@ -44,12 +44,12 @@ def gaps_between(centers: Floats) -> Floats:
 
 
 @inner_kernel
-def _best_partner(ties: Floats, pulls: Floats, group: int) -> tuple[int, float]:
+def _best_partner(edges: Floats, size_factors: Floats, group: int) -> tuple[int, float]:
     best, most = -1, 0.0
-    for other in range(len(pulls)):
-        if ties[group, other] * pulls[other] > most:
-            best, most = other, ties[group, other] * pulls[other]
-    return best, most * pulls[group]
+    for other in range(len(size_factors)):
+        if edges[group, other] * size_factors[other] > most:
+            best, most = other, edges[group, other] * size_factors[other]
+    return best, most * size_factors[group]
 
 
 @kernel
@@ -63,27 +63,27 @@ def _members(groups: Ints, group: int, found: Ints) -> Ints:
 
 @kernel
 def agglomerate(
-    ties: Floats,
-    apart: Floats,
+    edges: Floats,
+    refused: Floats,
     volumes: Floats,
     power: float,
     n_joins: int,
     survey: Survey,
-    test: Test,
+    test: ValleyTest,
 ) -> Ints:
     """Make up to `n_joins` joins, but none across a valley, and return the group of each item.
 
-    `apart` has the ties that have crossed a valley. A refused tie is negative until either side
+    `refused` has the edges that have crossed a valley. A refused edge is negative until either side
     grows. The first three arguments are used up.
     """
-    count = len(ties)
-    groups, pulls = np.arange(count), np.empty(count)
+    count = len(edges)
+    groups, size_factors = np.arange(count), np.empty(count)
     partners, affinities = np.empty(count, np.int64), np.empty(count)
     in_a, in_b = np.empty(count, np.int64), np.empty(count, np.int64)
     for group in range(count):
-        pulls[group] = volumes[group] ** -power if volumes[group] else 0.0
+        size_factors[group] = volumes[group] ** -power if volumes[group] else 0.0
     for group in range(count):
-        partners[group], affinities[group] = _best_partner(ties, pulls, group)
+        partners[group], affinities[group] = _best_partner(edges, size_factors, group)
     while n_joins > 0:
         a = int(affinities.argmax())
         if not affinities[a]:
@@ -91,30 +91,30 @@ def agglomerate(
         b = partners[a]
         if volumes[b] < volumes[a]:
             a, b = b, a
-        bar = test.significance * (1 - test.loyalty * apart[a, b] / ties[a, b])
-        bar *= max(volumes[a] / _SMALL_VOLUME, 1.0) ** test.size_doubt
-        doubt = 1 + test.link_doubt * ties[a, b] / volumes[a]
+        bar = test.significance * (1 - test.hysteresis * refused[a, b] / edges[a, b])
+        bar *= max(volumes[a] / _SMALL_VOLUME, 1.0) ** test.size_exponent
+        penalty = 1 + test.link_penalty * edges[a, b] / volumes[a]
         ours, theirs = _members(groups, a, in_a), _members(groups, b, in_b)
-        if len(survey.order) and has_valley(survey, groups, ours, theirs, bar, doubt, test):
-            apart[a, b] = apart[b, a] = ties[a, b]
-            ties[a, b] = ties[b, a] = -ties[a, b]
+        if len(survey.order) and has_valley(survey, groups, ours, theirs, bar, penalty, test):
+            refused[a, b] = refused[b, a] = edges[a, b]
+            edges[a, b] = edges[b, a] = -edges[a, b]
         else:
             n_joins -= 1
             volumes[b] += volumes[a]
-            pulls[a], pulls[b], affinities[a] = 0.0, volumes[b] ** -power, 0.0
+            size_factors[a], size_factors[b], affinities[a] = 0.0, volumes[b] ** -power, 0.0
             for group in range(count):
                 if groups[group] == a:
                     groups[group] = b
-                joint = abs(ties[a, group]) + abs(ties[b, group])
-                if joint and pulls[group] and group != b:
-                    ties[b, group] = ties[group, b] = joint
-                    apart[b, group] = apart[group, b] = apart[a, group] + apart[b, group]
-                    if joint * pulls[b] * pulls[group] > affinities[group]:
+                joint = abs(edges[a, group]) + abs(edges[b, group])
+                if joint and size_factors[group] and group != b:
+                    edges[b, group] = edges[group, b] = joint
+                    refused[b, group] = refused[group, b] = refused[a, group] + refused[b, group]
+                    if joint * size_factors[b] * size_factors[group] > affinities[group]:
                         partners[group] = b
         partners[a] = partners[b] = a
         for group in range(count):
-            if (partners[group] == a or partners[group] == b) and pulls[group]:
-                partners[group], affinities[group] = _best_partner(ties, pulls, group)
+            if (partners[group] == a or partners[group] == b) and size_factors[group]:
+                partners[group], affinities[group] = _best_partner(edges, size_factors, group)
     return groups
 
 
@@ -177,16 +177,16 @@ def _flatness(margins: Floats, spreads: Floats) -> float:
     return float(np.clip(1.4 * ratios[len(ratios) // 2], 1, 4) ** 2) if len(ratios) else 1.0
 
 
-def _test(n_rows: int = 0, detail: float = 0.0) -> Test:
+def _test(n_rows: int = 0, detail: float = 0.0) -> ValleyTest:
     # Fewer rows give chance fewer places for a valley.
-    leniency = (n_rows / constants.KEPT_ROWS) ** (constants.SIZE_DOUBT / 2)
-    return Test(
+    leniency = (n_rows / constants.KEPT_ROWS) ** (constants.SIZE_EXPONENT / 2)
+    return ValleyTest(
         constants.VALLEY_RATIO,
         constants.VALLEY_WIDTH,
         constants.SIGNIFICANCE * leniency,
-        constants.LINK_DOUBT,
-        constants.SIZE_DOUBT,
-        constants.LOYALTY,
+        constants.LINK_PENALTY,
+        constants.SIZE_EXPONENT,
+        constants.HYSTERESIS,
         detail,
     )
 
@@ -204,8 +204,8 @@ def join_to_valleys(
     limits = np.maximum(limits, (3 * detail) ** 2 * (spreads > 0))
     links = count_links(ranking, limits)
     survey, test = survey._replace(links=links), _test(len(rows), detail)
-    apart, volumes = links * _were_apart(before), links.sum(axis=1)
-    groups = agglomerate(links.copy(), apart, volumes, 1.0, len(links), survey, test)
+    refused, volumes = links * _were_apart(before), links.sum(axis=1)
+    groups = agglomerate(links.copy(), refused, volumes, 1.0, len(links), survey, test)
     # Links that reach twice as far also order groups that are apart, for `regroup`.
     return _polished(links, groups), count_links(ranking, 4 * limits)
 
@@ -216,17 +216,17 @@ def regroup(links: Floats, centers: Floats, groups: Ints, n_groups: int, before:
     if count == n_groups:
         return groups
     survey, volumes = _survey(centers[:0], centers, no_rows, links), links.sum(axis=1) + 1
-    # Faint ties, which fall with the distance, order the groups that have no links.
+    # Faint edges, which fall with the distance, order the groups that have no links.
     closeness = np.minimum(2 * np.median(survey.margins) / survey.gaps, 1) ** 2
-    ties = links + (closeness + 1e-100) * np.outer(volumes, volumes / volumes.sum())
-    ties *= 1 - constants.LOYALTY * _were_apart(before)
+    edges = links + (closeness + 1e-100) * np.outer(volumes, volumes / volumes.sum())
+    edges *= 1 - constants.HYSTERESIS * _were_apart(before)
     if n_groups > count:
-        ties *= groups[:, np.newaxis] == groups
+        edges *= groups[:, np.newaxis] == groups
         groups, power = np.arange(len(groups)), 1.0
     else:
         pairs = (count * groups[:, np.newaxis] + groups).ravel()
-        ties = np.bincount(pairs, ties.ravel()).reshape(count, count)
+        edges = np.bincount(pairs, edges.ravel()).reshape(count, count)
         volumes, power = np.bincount(groups, volumes), constants.BALANCE
-    np.fill_diagonal(ties, 0.0)
-    joined = agglomerate(ties, 0 * ties, volumes, power, len(ties) - n_groups, survey, _test())
+    np.fill_diagonal(edges, 0.0)
+    joined = agglomerate(edges, 0 * edges, volumes, power, len(edges) - n_groups, survey, _test())
     return _polished(links, joined[groups])

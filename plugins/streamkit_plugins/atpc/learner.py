@@ -15,25 +15,25 @@ from streamkit import (
     Seed,
 )
 from streamkit_plugins.atpc.paper import PaperRule
+from streamkit_plugins.atpc.parameters import Change, Parameters
 from streamkit_plugins.atpc.tracker import Tracker
-from streamkit_plugins.atpc.wishes import Change, Wishes
 
 
 class ATPC(Clusterer):
     """Adaptive two-phase clustering: finds clusters of any shape, their number and the noise.
 
-    Online, a row joins the nearest micro-cluster if it passes a vigilance test, and else starts a
-    stray one. Offline, a review places micro-clusters on a sample of the rows, cuts those that are
-    no denser than noise, and joins the others in the order of their links, until only valleys of
-    density are left between the groups. Clusters keep their ids through drift and pauses, and
-    their births, deaths, merges and splits are in `events`.
+    Online, rows go to a reservoir sample, and take a vigilance test: is the row within the radius
+    of its nearest micro-cluster? Those that pass move their cluster along, and those that fail
+    bring the next review forward. Offline, a review clusters the sample anew. It places
+    micro-clusters, cuts those that are no denser than noise, and joins the others in the order of
+    their links, until only valleys of density are left between the groups. Clusters keep their ids
+    through drift and pauses, and their births, deaths, merges and splits are in `events`.
 
     Memory is a sample of 8,192 rows, about 64 more of each cluster, and `max_micro_clusters`
     centres each for the living and the dormant clusters.
 
-    Li Zhijie, Liao Xuhong, Liu Jiwang and Jiang Hua (2021) give the two phases. Their literal
-    rule is `ATPC(threshold=T, n_clusters=k, horizon=None, noise_cut=0.45, batch_size=1)`.
-
+    Examples
+    --------
     >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> blobs = np.array([[0, 0], [10, 0], [0, 10]])
@@ -41,10 +41,17 @@ class ATPC(Clusterer):
     >>> model.learn_many(rng.normal(blobs[rng.integers(3, size=1_000)], 0.5))
     >>> len(model.centers), model.predict_one({0: 30.0, 1: 30.0})
     (3, -1)
+
+    References
+    ----------
+    Li Zhijie, Liao Xuhong, Liu Jiwang and Jiang Hua (2021) give the two phases. Their literal
+    rule is `ATPC(threshold=T, n_clusters=k, horizon=None, noise_cut=0.45, batch_size=1)`.
     """
 
     n_clusters: Annotated[
-        int | None, Range(1, 1_000), "The number of clusters; none to find it."
+        int | None,
+        Range(1, 1_000),
+        "The number of clusters; none to find it. Noise is found either way.",
     ] = None
     threshold: Annotated[
         float | None,
@@ -56,9 +63,14 @@ class ATPC(Clusterer):
         Range(0, below=1),
         "The share of micro-clusters, the lightest, dropped as noise; none to find the noise.",
     ] = None
-    horizon: Horizon = 25_000
+    horizon: Annotated[
+        Horizon,
+        "Rows older than four horizons are dropped; none for all to count alike, with no drift.",
+    ] = 25_000
     max_micro_clusters: Annotated[
-        int, Range(64, 20_000), "The cap on micro-clusters, and on those of dormant clusters."
+        int,
+        Range(64, 20_000),
+        "The cap on micro-clusters, living and dormant each. Allow five for a cluster.",
     ] = 2_048
     batch_size: BatchSize = 500
     seed: Seed = 1
@@ -78,8 +90,8 @@ class ATPC(Clusterer):
             )
 
     @property
-    def _wishes(self) -> Wishes:
-        return Wishes._make(getattr(self, name) for name in Wishes._fields)
+    def _parameters(self) -> Parameters:
+        return Parameters._make(getattr(self, name) for name in Parameters._fields)
 
     def init(self, n_features: int) -> None:
         self._phases: Any
@@ -93,11 +105,11 @@ class ATPC(Clusterer):
             self.report(*change)
 
     def update(self, X: Floats, w: Floats) -> None:
-        self._report(self._phases.advance(X, w, max(len(X), self.batch_size), self._wishes)[1])
+        self._report(self._phases.advance(X, w, max(len(X), self.batch_size), self._parameters)[1])
 
     def update_batches(self, X: Floats, w: Floats) -> None:
         while len(X):
-            n_rows, changes = self._phases.advance(X, w, self.batch_size, self._wishes)
+            n_rows, changes = self._phases.advance(X, w, self.batch_size, self._parameters)
             self.n_rows += n_rows
             self._report(changes)
             X, w = X[n_rows:], w[n_rows:]
@@ -112,7 +124,7 @@ class ATPC(Clusterer):
         model = copy.deepcopy(self)
         vars(model).update(settings)
         if model.n_rows:
-            model._report(model._phases.recut(model._wishes))
+            model._report(model._phases.recut(model._parameters))
         if (found := len(model.query())) < n_clusters:
             raise ParameterError(
                 f"ATPC: n_clusters must be at most {found}, the number of micro-clusters that the "
@@ -127,4 +139,4 @@ class ATPC(Clusterer):
         """Pool what the two remember. Clusters that both know keep this model's ids."""
         if type(other._phases) is not type(self._phases):
             raise ParameterError("ATPC cannot merge the paper's rule with a recut of the default")
-        self._report(self._phases.merge(other._phases, self._wishes))
+        self._report(self._phases.merge(other._phases, self._parameters))

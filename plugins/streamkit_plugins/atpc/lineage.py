@@ -10,8 +10,8 @@ from streamkit.blocks.micro import MicroClusters
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.cover import Cover
 from streamkit_plugins.atpc.hierarchy import numbered
-from streamkit_plugins.atpc.watch import are_halves
-from streamkit_plugins.atpc.wishes import Change
+from streamkit_plugins.atpc.parameters import Change
+from streamkit_plugins.atpc.watch import are_close
 
 
 class Descent(NamedTuple):
@@ -20,7 +20,7 @@ class Descent(NamedTuple):
     Either is -1 for none. `has_returned` marks those that were dormant.
     """
 
-    heirs: Ints
+    predecessors: Ints
     parents: Ints
     has_returned: Bools
     changes: list[Change]
@@ -43,7 +43,8 @@ def majorities(table: Floats) -> Ints:
 class Lineage(State):
     """The ids of the living clusters, and the spheres of dormant ones, grouped by id.
 
-    `totals` grows with the rows that a cluster has had, and `credits` with its reviews.
+    `totals` grows with the rows that a cluster has had. `credits` are the reviews for which it may
+    still be held apart from a cluster that it passes through.
     """
 
     class Form:
@@ -79,12 +80,12 @@ class Lineage(State):
 
     def held_apart(self, old: Cover, new: Cover, lately: MicroClusters) -> Cover:
         """Undo the joins of proven clusters that only pass through each other. It costs credit."""
-        heirs, ends = self._match(old, new)
+        predecessors, ends = self._match(old, new)
         is_held = np.append((ends >= 0) & (self.credits > 0), False)
-        is_held[heirs] = False
+        is_held[predecessors] = False
         for cluster in is_held.nonzero()[0].tolist():
-            is_held[cluster] = not are_halves(
-                lately, cluster, heirs[ends[cluster]], constants.HALVES
+            is_held[cluster] = not are_close(
+                lately, cluster, predecessors[ends[cluster]], constants.CLOSENESS
             )
         if not is_held.any():
             return new
@@ -95,16 +96,18 @@ class Lineage(State):
 
     def _name_newcomers(self, old: Cover, new: Cover, ids: Ints) -> Ints:
         """Fill in the ids that are -1, and return the old group that each came from, or -1."""
-        sleepers, places = np.unique(self.dormant.groups, return_inverse=True)
+        dormant_ids, places = np.unique(self.dormant.groups, return_inverse=True)
         known, n_old = (
             old.joined(self.dormant._replace(groups=len(self.ids) + places)),
             len(self.ids),
         )
-        origins = majorities(overlaps(new, len(ids), known, n_old + len(sleepers)))
+        origins = majorities(overlaps(new, len(ids), known, n_old + len(dormant_ids)))
         for group in np.argsort(-new.pooled().weights, kind="stable"):
             if ids[group] == NOISE:
-                sleeper = sleepers[origins[group] - n_old] if origins[group] >= n_old else NOISE
-                ids[group] = self.identities.fresh(1)[0] if sleeper in ids else sleeper
+                dormant_id = (
+                    dormant_ids[origins[group] - n_old] if origins[group] >= n_old else NOISE
+                )
+                ids[group] = self.identities.fresh(1)[0] if dormant_id in ids else dormant_id
         return np.where(origins < n_old, origins, NOISE)
 
     def succeed(self, whole: Cover, old: Cover, new: Cover, room: int) -> Descent:
@@ -112,12 +115,12 @@ class Lineage(State):
 
         The spheres of clusters that end become dormant, and the latest `room` of them are kept.
         """
-        (heirs, ends), first_fresh = self._match(old, new), self.identities.next_id
+        (predecessors, ends), first_fresh = self._match(old, new), self.identities.next_id
         if len(old.groups) < len(whole.groups):  # A dead cluster may lie in one that took its rows.
-            ends = majorities(overlaps(whole, len(self.ids), new, len(heirs)))
-        ids, parents = np.append(self.ids, NOISE)[heirs], heirs
-        if (heirs < 0).any():
-            parents = np.where(heirs < 0, self._name_newcomers(old, new, ids), heirs)
+            ends = majorities(overlaps(whole, len(self.ids), new, len(predecessors)))
+        ids, parents = np.append(self.ids, NOISE)[predecessors], predecessors
+        if (predecessors < 0).any():
+            parents = np.where(predecessors < 0, self._name_newcomers(old, new, ids), predecessors)
         before, after = self.ids.tolist(), ids.tolist()
         changes: list[Change] = []
         for gone, end in zip(before, ends.tolist(), strict=True):
@@ -136,6 +139,6 @@ class Lineage(State):
                 np.isin(spheres.groups, ids, invert=True).nonzero()[0][-room:]
             )
         weights = np.bincount(new.groups, new.micro.weights)
-        self.ids, self.totals = ids, np.append(self.totals, 0.0)[heirs] + weights
-        self.credits = np.minimum(np.append(self.credits + 1, 0)[heirs], constants.CREDIT)
-        return Descent(heirs, parents, (heirs < 0) & (ids < first_fresh), changes)
+        self.ids, self.totals = ids, np.append(self.totals, 0.0)[predecessors] + weights
+        self.credits = np.minimum(np.append(self.credits + 1, 0)[predecessors], constants.CREDIT)
+        return Descent(predecessors, parents, (predecessors < 0) & (ids < first_fresh), changes)

@@ -33,7 +33,7 @@ def spreads_of(centers: Floats, ranking: Ranking) -> Floats:
 
 
 @kernel
-def _loneliness(ranking: Ranking, spreads: Floats, heights: Floats) -> Floats:
+def _sparsity(ranking: Ranking, spreads: Floats, heights: Floats) -> Floats:
     """For each point, the density that its nearest micro-clusters give it, to the power -2 / d."""
     found = np.empty(len(ranking.centers))
     for row in range(len(found)):
@@ -45,7 +45,7 @@ def _loneliness(ranking: Ranking, spreads: Floats, heights: Floats) -> Floats:
 
 
 @kernel
-def _remoteness(ranking: Ranking, spreads: Floats) -> Floats:
+def _scaled_distances(ranking: Ranking, spreads: Floats) -> Floats:
     """For each point, the least vigilance, in spreads, at which a micro-cluster takes it."""
     found = np.full(len(ranking.centers), np.inf)
     for row in range(len(found)):
@@ -56,7 +56,7 @@ def _remoteness(ranking: Ranking, spreads: Floats) -> Floats:
 
 
 def noise_share(rows: Floats, probes: Floats, had_noise: bool) -> float:
-    """The share of the rows that is spread as evenly as the probes, from the loneliness of both.
+    """The share of the rows that is spread as evenly as the probes, from the sparsity of both.
 
     Noise reaches into the emptiest corners, and the tails of clusters do not. Unless there was
     noise before, that must hold beyond chance.
@@ -92,16 +92,16 @@ def cut_noise(
     nearest, n_features = ranking.centers[:, 0], rows.shape[1]
     counts = np.bincount(nearest, minlength=len(centers))
     heights = counts ** (2 / n_features)
-    ours = _loneliness(ranking, spreads, heights)
+    ours = _sparsity(ranking, spreads, heights)
     boxed = np.concatenate([centers, rows[ours.argsort()[-max(len(rows) // 20, 50) :]]])
     low, high = boxed.min(axis=0), boxed.max(axis=0)
     probes = rank(low + (high - low) * rng.random((_PROBES, n_features)), centers, _NEIGHBOURS)
-    theirs = _loneliness(probes, spreads, heights)
+    theirs = _sparsity(probes, spreads, heights)
     if not (
         level := min(constants.NOISE_LEVEL * noise_share(ours, theirs, had_noise), _MOST_NOISE)
     ):
         return counts > 0, constants.VIGILANCE
     is_inside = ours <= best_limit(ours, theirs, level)
     is_dense = 2 * np.bincount(nearest, is_inside, len(centers)) > counts
-    ours, theirs = (_remoteness(each, spreads * is_dense) for each in (ranking, probes))
+    ours, theirs = (_scaled_distances(each, spreads * is_dense) for each in (ranking, probes))
     return is_dense, min(best_limit(ours, theirs, level), constants.VIGILANCE)

@@ -13,7 +13,7 @@ from streamkit_plugins.atpc.schedule import Budget, is_exhausted
 from streamkit_plugins.atpc.watch import (
     SILENT,
     Watch,
-    are_halves,
+    are_close,
     follow,
     is_silent_after,
     surprise,
@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     change: float
     jump: float
     steady: float
-    halves: float
+    closeness: float
 
 
 @kernel
@@ -95,10 +95,10 @@ def join_strays(strays: MicroClusters, X: Floats, refused: Ints, vigilance: floa
 
 
 @inner_kernel
-def _has_met_another(watch: Watch, cluster: int, halves: float) -> bool:
+def _has_met_another(watch: Watch, cluster: int, closeness: float) -> bool:
     for other in range(len(watch.shares)):
-        is_close = are_halves(watch.lately, cluster, other, halves)
-        if is_close and not are_halves(watch.reviewed, cluster, other, halves):
+        is_close = are_close(watch.lately, cluster, other, closeness)
+        if is_close and not are_close(watch.reviewed, cluster, other, closeness):
             return True
     return False
 
@@ -117,9 +117,9 @@ def _watch(
     # Clusters take turns to be compared with all others, so that the work stays linear.
     turn, n_turns = position // settings.batch_size, len(steps) // 8 + 1
     for cluster, count in enumerate(batch.weights):
-        is_steadfast = not watch.has_paused[cluster]
+        is_regular = not watch.has_paused[cluster]
         if is_silent_after(watch, cluster, count, n_rows, position):
-            if is_steady and is_steadfast and watch.seen[cluster] >= settings.budget.last:
+            if is_steady and is_regular and watch.seen[cluster] >= settings.budget.last:
                 misfits += watch.shares[cluster] * n_rows
         elif count:
             gap = squared_distance(batch.centers, cluster, watch.lately.centers, cluster)
@@ -129,8 +129,8 @@ def _watch(
             if is_steady and not (has_changed and count > (1 - settings.steady) * n_rows):
                 has_changed = follow(watch, cluster, batch, settings.change, steps)
                 if watch.changes[cluster] and (cluster + turn) % n_turns == 0:
-                    has_changed |= _has_met_another(watch, cluster, settings.halves)
-            misfits += count / 2 * (has_changed and is_steadfast)
+                    has_changed |= _has_met_another(watch, cluster, settings.closeness)
+            misfits += count / 2 * (has_changed and is_regular)
     return misfits
 
 

@@ -9,8 +9,8 @@ from streamkit.blocks.kmeans import MAX_ITERATIONS, kmeans, refine
 from streamkit.blocks.micro import MicroClusters, absorb, pooled_variance
 from streamkit.blocks.nearest import nearest_center, nearest_centers
 from streamkit.blocks.pooling import joined, pooled, selected
+from streamkit_plugins.atpc.parameters import Change, Parameters
 from streamkit_plugins.atpc.saved_answer import Spheres
-from streamkit_plugins.atpc.wishes import Change, Wishes
 
 _RMS_RADII = 2.1
 # In rows: how often k-means tries fresh starts. They replace the running solution only if they
@@ -68,24 +68,24 @@ class PaperRule(State):
         return Clustering(*self.clusters, Clustering(centers, np.sqrt(variances), weights))
 
     def advance(
-        self, X: Floats, w: Floats, batch_size: int, wishes: Wishes
+        self, X: Floats, w: Floats, batch_size: int, parameters: Parameters
     ) -> tuple[int, list[Change]]:
         """Absorb one batch. Returns its length, and the changes to the clusters."""
         n_rows = min(len(X), batch_size)
-        self.micro.weights[:] *= fading(wishes.horizon, n_rows)
-        join(self.micro, X[:n_rows], w, float(wishes.threshold or 0))
+        self.micro.weights[:] *= fading(parameters.horizon, n_rows)
+        join(self.micro, X[:n_rows], w, float(parameters.threshold or 0))
         self.position += n_rows
         is_early = self.position < _INTERVAL and (batch_size > 1 or self.position.bit_count() == 1)
         restart = is_early or self.position % _INTERVAL < n_rows
-        return n_rows, self.recut(wishes, restart) if restart or batch_size > 1 else []
+        return n_rows, self.recut(parameters, restart) if restart or batch_size > 1 else []
 
-    def recut(self, wishes: Wishes, restart: bool = True) -> list[Change]:
+    def recut(self, parameters: Parameters, restart: bool = True) -> list[Change]:
         """The offline phase: the noise cut, and weighted k-means from the centres so far."""
         kept = selected(
-            self.micro, heaviest(self.micro.weights, wishes.noise_cut or 0).nonzero()[0]
+            self.micro, heaviest(self.micro.weights, parameters.noise_cut or 0).nonzero()[0]
         )
         (points, weights, _), (centers, *_, ids) = kept, self.clusters
-        k, best, old_ids = wishes.n_clusters or 1, None, np.full(len(points), NOISE)
+        k, best, old_ids = parameters.n_clusters or 1, None, np.full(len(points), NOISE)
         if len(ids):
             old_ids = ids[nearest_centers(points, centers)[0]]
             running = refine(points, weights, centers, MAX_ITERATIONS)
@@ -107,10 +107,10 @@ class PaperRule(State):
         self.micro.variances[:] += mapping.added_variance.sum()
         self.clusters = Spheres(mapping.points(centers), radii * mapping.stretch, weights, ids)
 
-    def merge(self, other: "PaperRule", wishes: Wishes) -> list[Change]:
+    def merge(self, other: "PaperRule", parameters: Parameters) -> list[Change]:
         """Keep the heaviest micro-clusters of both."""
         both = joined(self.micro, other.micro)
         order = np.argsort(-both.weights, kind="stable")
         self.micro = selected(both, order[: len(self.micro.weights)])
         self.position += other.position
-        return self.recut(wishes)
+        return self.recut(parameters)

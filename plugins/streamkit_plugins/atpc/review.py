@@ -11,9 +11,9 @@ from streamkit_plugins.atpc import constants, paper
 from streamkit_plugins.atpc.cover import Cover, Links
 from streamkit_plugins.atpc.hierarchy import join_to_valleys, numbered
 from streamkit_plugins.atpc.noise import cut_noise, medians_by, spreads_of
+from streamkit_plugins.atpc.parameters import Parameters
 from streamkit_plugins.atpc.placing import place, spread_seeds
-from streamkit_plugins.atpc.sample import Sample, thinned
-from streamkit_plugins.atpc.wishes import Wishes
+from streamkit_plugins.atpc.sample import ThinnedRows, thinned
 from streamkit_plugins.common.summaries import as_groups
 
 
@@ -30,13 +30,15 @@ class Past(NamedTuple):
     is_hurried: bool
 
 
-def _seeds(sample: Sample, wanted: float, wishes: Wishes, rng: np.random.Generator) -> Floats:
+def _seeds(
+    sample: ThinnedRows, wanted: float, parameters: Parameters, rng: np.random.Generator
+) -> Floats:
     rows = sample.rows
-    if wishes.threshold is None:
-        count = min(wanted, (len(rows) + 1) // 2, wishes.max_micro_clusters)
+    if parameters.threshold is None:
+        count = min(wanted, (len(rows) + 1) // 2, parameters.max_micro_clusters)
         return spread_seeds(rows, max(int(count), 1), rng)
-    micro = MicroClusters.empty(wishes.max_micro_clusters, rows.shape[1])
-    paper.join(micro, rows, np.ones(len(rows)), wishes.threshold / sample.scale)
+    micro = MicroClusters.empty(parameters.max_micro_clusters, rows.shape[1])
+    paper.join(micro, rows, np.ones(len(rows)), parameters.threshold / sample.scale)
     return micro.centers[micro.weights > 0]
 
 
@@ -44,22 +46,22 @@ def review(
     X: Floats,
     w: Floats,
     past: Past,
-    wishes: Wishes,
+    parameters: Parameters,
     rng: np.random.Generator,
 ) -> tuple[Cover, Ints]:
     """Micro-clusters in groups, and for each row the micro-cluster that takes it, or -1."""
     sample = thinned(X, past.landmarks, rng)
-    rows, n_clusters = sample.rows, max(past.clusters.n_groups, wishes.n_clusters or 0)
+    rows, n_clusters = sample.rows, max(past.clusters.n_groups, parameters.n_clusters or 0)
     by_rows = constants.MICRO_PER_ROOT * len(rows) ** 0.5 / (1 + past.is_hurried)
     wanted = max(by_rows, constants.MICRO_PER_CLUSTER * n_clusters)
-    centers, ranking = place(rows, _seeds(sample, wanted, wishes, rng), rng)
+    centers, ranking = place(rows, _seeds(sample, wanted, parameters, rng), rng)
     nearest, spreads = ranking.centers[:, 0], spreads_of(centers, ranking)
 
-    if wishes.noise_cut is None:
+    if parameters.noise_cut is None:
         is_kept, vigilance = cut_noise(rows, centers, ranking, spreads, past.had_noise, rng)
     else:
         weights = np.bincount(nearest[sample.places], w, len(centers)).astype(np.float64)
-        is_kept, vigilance = paper.heaviest(weights, wishes.noise_cut), constants.VIGILANCE
+        is_kept, vigilance = paper.heaviest(weights, parameters.noise_cut), constants.VIGILANCE
 
     before = past.clusters.groups_at(sample.origin + sample.scale * centers)
     groups, links = join_to_valleys(rows, centers, ranking, spreads * is_kept, before)

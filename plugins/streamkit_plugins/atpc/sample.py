@@ -14,7 +14,7 @@ RESOLUTION = 1e-3
 _FARTHEST = 1e12  # Its square still fits float32.
 
 
-class Sample(NamedTuple):
+class ThinnedRows(NamedTuple):
     """Given row i is about `origin + scale * rows[places[i]]`."""
 
     rows: Floats
@@ -52,7 +52,7 @@ def _copies_to_keep(counts: Ints) -> Ints:
     return np.asarray(np.minimum(np.maximum(by_share, by_excess), most))
 
 
-def thinned(X: Floats, landmarks: Floats, rng: np.random.Generator) -> Sample:
+def thinned(X: Floats, landmarks: Floats, rng: np.random.Generator) -> ThinnedRows:
     """A file that is read twice is no more evidence than one, so most copies are dropped.
 
     Those that stay are blurred, or a flood of a few close values would be as many clusters. The
@@ -73,4 +73,4 @@ def thinned(X: Floats, landmarks: Floats, rng: np.random.Generator) -> Sample:
     blur = min(constants.BLUR * widest / scale, _FARTHEST**0.5) * min(6 / len(origin) ** 0.5, 1)
     rows[repeats] += rng.normal(0, blur, (len(repeats), len(origin)))
     places = (copies.cumsum() - 1)[kinds] - np.arange(len(X)) % copies[kinds]
-    return Sample(rows, places, origin, scale)
+    return ThinnedRows(rows, places, origin, scale)

@@ -30,7 +30,10 @@ def is_exhausted(budget: Budget, position: int, misfits: float) -> bool:
 
 
 class Schedule(State):
-    """A review is held at the position `due`, or as soon as the `misfits` exhaust the budget."""
+    """A review is held at the position `due`, or as soon as the `misfits` exhaust the budget.
+
+    Misfits are a cumulative sum (CUSUM) of the rows that the clusters explain badly, beyond chance.
+    """
 
     class Form:
         last: Count

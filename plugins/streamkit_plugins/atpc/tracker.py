@@ -12,11 +12,11 @@ from streamkit_plugins.atpc import constants, online
 from streamkit_plugins.atpc.cover import Cover
 from streamkit_plugins.atpc.lineage import Lineage
 from streamkit_plugins.atpc.memory import HORIZONS_KEPT, Memory
+from streamkit_plugins.atpc.parameters import Change, Parameters
 from streamkit_plugins.atpc.review import Past, review
 from streamkit_plugins.atpc.saved_answer import SavedAnswer
 from streamkit_plugins.atpc.schedule import Schedule
 from streamkit_plugins.atpc.watch import Watch
-from streamkit_plugins.atpc.wishes import Change, Wishes
 
 # Once the sample is full, a batch's vigilance tests compare about this many values, or 128 rows.
 _WORK, _LEAST_TESTED = 128_000, 128
@@ -68,7 +68,7 @@ class Tracker(State):
         return self.watch
 
     def advance(
-        self, X: Floats, w: Floats, batch_size: int, wishes: Wishes
+        self, X: Floats, w: Floats, batch_size: int, parameters: Parameters
     ) -> tuple[int, list[Change]]:
         """Absorb batches up to the next review, and hold it. Returns the rows used, and changes."""
         schedule, position, watch = self.schedule, self.memory.position, self._watching()
@@ -78,13 +78,13 @@ class Tracker(State):
             batch_size,
             n_tested if position >= len(self.memory.sample.slots) else batch_size,
             schedule.budget,
-            fading(wishes.horizon and min(wishes.horizon, self.memory.sample.span), 1),
+            fading(parameters.horizon and min(parameters.horizon, self.memory.sample.span), 1),
             self.noise_share,
             2 * math.sqrt(variances[len(variances) // 2]),
             constants.CHANGE / (4 if self.is_drifting else 1),
             constants.JUMP,
             constants.STEADY,
-            constants.HALVES,
+            constants.CLOSENESS,
         )
         until_due = max(math.ceil((schedule.due - position) / batch_size), 1) * batch_size
         if position < len(self.memory.sample.slots):
@@ -94,7 +94,7 @@ class Tracker(State):
         )
         self.memory.sample.add(X[:n_rows], w[:n_rows])
         is_due = schedule.is_due(position + n_rows, is_flushed=n_rows < batch_size)
-        return n_rows, self._review(wishes) if is_due else []
+        return n_rows, self._review(parameters) if is_due else []
 
     def _forget(self, is_dead: Bools, span: int) -> None:
         """Drop the rows that are too old, those of the dead, and those that drift left behind."""
@@ -112,9 +112,9 @@ class Tracker(State):
             starts = np.where(is_dead, position, start * ~is_paused)
             self.memory.forget_by_group(self.cover, np.append(starts, start))
 
-    def _review(self, wishes: Wishes) -> list[Change]:
+    def _review(self, parameters: Parameters) -> list[Change]:
         watch, position, lineage = self._watching(), self.memory.position, self.lineage
-        span = max(HORIZONS_KEPT * wishes.horizon, _LEAST_SPAN) if wishes.horizon else 2**62
+        span = max(HORIZONS_KEPT * parameters.horizon, _LEAST_SPAN) if parameters.horizon else 2**62
         is_dead, self.is_drifting = watch.dead(), watch.change > constants.DRIFT
         self._forget(is_dead, span)
         rows, old = self.memory.rows(), self.cover.part((~is_dead[self.cover.groups]).nonzero()[0])
@@ -123,20 +123,20 @@ class Tracker(State):
             landmarks = np.concatenate([self.cover.micro.centers, lineage.dormant.micro.centers])
             is_hurried = self.is_drifting or self.schedule.is_busy
             past = Past(old, landmarks, self.noise_share > _SOME_NOISE, is_hurried)
-            new, slots = review(rows.points, rows.weights, past, wishes, self.rng)
+            new, slots = review(rows.points, rows.weights, past, parameters, self.rng)
         if watch.changes.any():
             new = lineage.held_apart(old, new, watch.lately)
             pace = watch.change / max(position - self.middle, 1)
             new.vigilance[:] += constants.LEAD * pace * np.median(watch.reviewed.variances) ** 0.5
-        if wishes.n_clusters:
-            new = new.regrouped(wishes.n_clusters, old)
-        descent = lineage.succeed(self.cover, old, new, wishes.max_micro_clusters)
+        if parameters.n_clusters:
+            new = new.regrouped(parameters.n_clusters, old)
+        descent = lineage.succeed(self.cover, old, new, parameters.max_micro_clusters)
 
         clusters = np.append(new.groups, NOISE)[slots]
         self.memory.anchor(rows, clusters, self.rng)
         counts = np.bincount(clusters + 1, minlength=1)[1:].astype(np.float64)
         self.cover, self.watch = new, Watch.of(new, counts, len(clusters), position)
-        self.watch.take_over(watch, descent.heirs, descent.parents)
+        self.watch.take_over(watch, descent.predecessors, descent.parents)
         self.watch.has_paused[descent.has_returned] = True
         self.middle = float(np.sort(np.append(rows.arrivals, position))[len(clusters) // 2])
         self.noise_share = float(1 - counts.sum() / len(clusters)) if len(clusters) else 0.0
@@ -144,11 +144,11 @@ class Tracker(State):
         self.schedule.reviewed(position, len(clusters), span)
         return descent.changes
 
-    def recut(self, wishes: Wishes) -> list[Change]:
-        """Group the same micro-clusters into `wishes.n_clusters` clusters."""
+    def recut(self, parameters: Parameters) -> list[Change]:
+        """Group the same micro-clusters into `parameters.n_clusters` clusters."""
         old, self.watch, self.saved_answer, self.schedule.due = self.cover, None, None, 0
-        self.cover = old.regrouped(wishes.n_clusters or 1, old)
-        return self.lineage.succeed(old, old, self.cover, wishes.max_micro_clusters).changes
+        self.cover = old.regrouped(parameters.n_clusters or 1, old)
+        return self.lineage.succeed(old, old, self.cover, parameters.max_micro_clusters).changes
 
     def remap(self, mapping: FeatureMap) -> None:
         self.memory.remap(mapping, self.rng)
@@ -159,8 +159,8 @@ class Tracker(State):
             soon = self.memory.position + constants.LEAST_ROWS_KEPT
             self.schedule.due = min(self.schedule.due, soon)
 
-    def merge(self, other: "Tracker", wishes: Wishes) -> list[Change]:
+    def merge(self, other: "Tracker", parameters: Parameters) -> list[Change]:
         """Pool the rows kept, and review them as parts that took place side by side."""
         self.memory.merge(other.memory)
         self.watch = None
-        return self._review(wishes._replace(horizon=None))
+        return self._review(parameters._replace(horizon=None))

@@ -30,15 +30,15 @@ class Survey(NamedTuple):
     links: Floats
 
 
-class Test(NamedTuple):
+class ValleyTest(NamedTuple):
     """The constants of the test, and the mean depth below which two groups are only detail."""
 
     ratio: float
     width: float
     significance: float
-    link_doubt: float
-    size_doubt: float
-    loyalty: float
+    link_penalty: float
+    size_exponent: float
+    hysteresis: float
     detail: float
 
 
@@ -73,7 +73,7 @@ def _facing(gaps: Floats, center: int, other: Ints) -> int:
 
 @kernel
 def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> float:
-    """Add to the `depths_of` the same rows how much longer their way is along the links.
+    """Add to the `distances_to_border` the same rows how much longer their way is along the links.
 
     Returns the ratio of the straight way to that one, but no less than at a right angle.
     """
@@ -90,7 +90,7 @@ def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> float
 
 
 @kernel
-def depths_of(survey: Survey, groups: Ints, own: Ints, other: Ints) -> Floats:
+def distances_to_border(survey: Survey, groups: Ints, own: Ints, other: Ints) -> Floats:
     """How far each row of the micro-clusters `own` lies from the border with `other`."""
     rows, centers, (ranked, distances), order, starts, gaps, margins, _ = survey
     depths, count, other_group = np.empty(len(order)), 0, groups[other[0]]
@@ -161,20 +161,20 @@ def _deepest(ours: Floats, theirs: Floats) -> float:
 
 @kernel
 def has_valley(
-    survey: Survey, groups: Ints, a: Ints, b: Ints, bar: float, doubt: float, test: Test
+    survey: Survey, groups: Ints, a: Ints, b: Ints, bar: float, penalty: float, test: ValleyTest
 ) -> bool:
-    """Whether the dips of two groups, the smaller first, have a geometric mean of `bar * doubt`.
+    """Whether the dips of two groups, the smaller first, have a geometric mean of `bar * penalty`.
 
     Where a band bends, rows pile up at one depth and look like a peak. So the dips must also
     reach the `bar` along the links, where each peak counts for less the longer that way is.
     """
-    in_a = depths_of(survey, groups, a, b)
+    in_a = distances_to_border(survey, groups, a, b)
     ours, our_depth = dips(in_a, test.width, test.ratio)
-    if _deepest(ours, ours) < bar * doubt / 2:
+    if _deepest(ours, ours) < bar * penalty / 2:
         return False
-    in_b = depths_of(survey, groups, b, a)
+    in_b = distances_to_border(survey, groups, b, a)
     theirs, their_depth = dips(in_b, test.width, test.ratio)
-    if _deepest(ours, theirs) <= bar * doubt or our_depth + their_depth < 2 * test.detail:
+    if _deepest(ours, theirs) <= bar * penalty or our_depth + their_depth < 2 * test.detail:
         return False
     ours, _ = dips(in_a, test.width, test.ratio * add_detours(survey, a, b, in_a))
     theirs, _ = dips(in_b, test.width, test.ratio * add_detours(survey, b, a, in_b))

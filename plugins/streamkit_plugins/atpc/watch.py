@@ -67,21 +67,27 @@ class Watch(NamedTuple):
         return float(self.changes @ (self.shares * ~self.is_silent))
 
     def dead(self) -> Bools:
-        """The silent clusters whose company goes on without them. The others only pause.
+        """The silent clusters, if most rows now go to clusters that were active beside them.
 
-        So nothing dies in a sorted file or in a flood, nor does a cluster that has returned before.
+        Other silent ones only pause. So nothing dies in a sorted file or in a flood, nor does a
+        cluster that has returned before.
         """
         shares = self.shares * ~self.is_silent
-        company = (self.since < self.seen[:, np.newaxis]) @ shares
-        return np.asarray(self.is_silent & ~self.has_paused & (2 * company > shares.sum()))
+        alongside = (self.since < self.seen[:, np.newaxis]) @ shares
+        return np.asarray(self.is_silent & ~self.has_paused & (2 * alongside > shares.sum()))
 
-    def take_over(self, old: "Watch", heirs: Ints, parents: Ints) -> None:
+    def take_over(self, old: "Watch", predecessors: Ints, parents: Ints) -> None:
         """Go on from the old clusters that these continue, or split off from. -1 is none."""
-        new = (heirs >= 0).nonzero()[0]
-        self.since[new], self.has_paused[new] = old.since[heirs[new]], old.has_paused[heirs[new]]
+        new = (predecessors >= 0).nonzero()[0]
+        self.since[new], self.has_paused[new] = (
+            old.since[predecessors[new]],
+            old.has_paused[predecessors[new]],
+        )
         new = np.append(old.is_silent, False)[parents].nonzero()[0]
         self.deficits[new], self.seen[new] = old.deficits[parents[new]], old.seen[parents[new]]
-        self.shares[new] = np.maximum(self.shares[new], np.append(old.shares, 0.0)[heirs[new]])
+        self.shares[new] = np.maximum(
+            self.shares[new], np.append(old.shares, 0.0)[predecessors[new]]
+        )
 
     def remapped(self, mapping: FeatureMap) -> "Watch":
         reviewed, lately = self.reviewed.remapped(mapping), self.lately.remapped(mapping)
@@ -90,10 +96,10 @@ class Watch(NamedTuple):
 
 
 @inner_kernel
-def are_halves(clusters: MicroClusters, a: int, b: int, halves: float) -> bool:
+def are_close(clusters: MicroClusters, a: int, b: int, closeness: float) -> bool:
     """Whether two centres are within this share of the sum of the two RMS radii."""
     radii = math.sqrt(abs(clusters.variances[a])) + math.sqrt(abs(clusters.variances[b]))
-    return squared_distance(clusters.centers, a, clusters.centers, b) < (halves * radii) ** 2
+    return squared_distance(clusters.centers, a, clusters.centers, b) < (closeness * radii) ** 2
 
 
 @inner_kernel

@@ -26,8 +26,6 @@ class CluStream(MacroClusterer):
     new one, in place of one that has gone stale or of the two closest, which are merged.
     Memory is 5 * `max_micro_clusters` centres.
 
-    Aggarwal, Han, Wang and Yu, "A Framework for Clustering Evolving Data Streams", VLDB 2003.
-
     Examples
     --------
     >>> from streamkit_plugins import CluStream
@@ -36,6 +34,10 @@ class CluStream(MacroClusterer):
     ...     model.learn_one({"x": x})
     >>> sorted(center["x"] for center in model.centers.values())
     [0.5, 10.5]
+
+    References
+    ----------
+    Aggarwal, Han, Wang and Yu (2003). A framework for clustering evolving data streams. VLDB.
     """
 
     boundary: Annotated[

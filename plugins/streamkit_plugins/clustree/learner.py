@@ -27,9 +27,6 @@ class ClusTree(MacroClusterer):
     is split while there is room, and after that merges its two closest entries. A row costs
     about log(`max_micro_clusters`) distances. Memory is under 3 * `max_micro_clusters` centres.
 
-    Kranen, Assent, Baldauf and Seidl, "The ClusTree: indexing micro-clusters for anytime stream
-    mining", Knowledge and Information Systems 29, 2011.
-
     Examples
     --------
     >>> import numpy as np
@@ -38,6 +35,11 @@ class ClusTree(MacroClusterer):
     >>> model.learn_many(np.array([[0.0], [1.0], [10.0], [11.0]]))
     >>> model.predict_many(np.array([[0.4], [10.6], [5.0]])) >= 0
     array([ True,  True, False])
+
+    References
+    ----------
+    Kranen, Assent, Baldauf and Seidl (2011). The ClusTree: indexing micro-clusters for anytime
+    stream mining. Knowledge and Information Systems 29.
     """
 
     class Form:

@@ -2,40 +2,18 @@
 
 import numpy as np
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, kernel
 from streamkit.blocks.identity import pair_up
 from streamkit.blocks.kmeans import MAX_ITERATIONS, refine, seed_from_draws
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import squared_distance
 from streamkit.blocks.pooling import pool
+from streamkit.blocks.remote import remote
 
-_STRAY_SHARE, _STRAY_DISTANCE = 0.005, 10.0
+_REMOTE_SHARE = 0.005
 # A fresh solution replaces the present one only if it costs less than this share of it.
 _CLEAR_GAIN = 0.99
 _CLIP_ROUNDS = 4
-
-
-@inner_kernel
-def _drop_strays(centers: Floats, weights: Floats) -> None:
-    """Take the weight from a few rows so remote that k-means would spend a centre on them."""
-    heaviest, allowance = 0, 0.0
-    for slot in range(len(weights)):
-        heaviest = slot if weights[slot] > weights[heaviest] else heaviest
-        allowance += _STRAY_SHARE * weights[slot]
-    while True:
-        edge = 0.0
-        for slot in range(len(weights)):
-            if weights[slot]:
-                edge = max(edge, squared_distance(centers, slot, centers, heaviest))
-        edge /= _STRAY_DISTANCE**2
-        for slot in range(len(weights)):
-            if squared_distance(centers, slot, centers, heaviest) > edge:
-                allowance -= weights[slot]
-        if allowance < 0 or edge == 0:
-            return
-        for slot in range(len(weights)):
-            if squared_distance(centers, slot, centers, heaviest) > edge:
-                weights[slot] = 0.0
 
 
 @kernel
@@ -77,10 +55,11 @@ def regroup(
     """Refine the earlier clusters, try one fresh run, and sum the better into `found`.
 
     Returns the earlier cluster that each continues, or -1: one must have the other's centre
-    within `reach` RMS radii. The strays in `micro` lose their weight.
+    within `reach` RMS radii. Remote micro-clusters lose their weight.
     """
     centers, weights, _ = micro
-    _drop_strays(centers, weights)
+    for slot, is_remote in enumerate(remote(centers, weights, _REMOTE_SHARE)):
+        weights[slot] *= not is_remote
     best = refine(centers, weights, seed_from_draws(centers, weights, draws), MAX_ITERATIONS)
     if len(earlier.weights):
         present = refine(centers, weights, earlier.centers, MAX_ITERATIONS)

@@ -39,9 +39,6 @@ class DenStream(Clusterer):
     valley. A row far from all clusters is noise. Memory is `max_micro_clusters` centres and 1,000
     rows.
 
-    Cao, Ester, Qian and Zhou, "Density-Based Clustering over an Evolving Data Stream with
-    Noise", SDM 2006.
-
     Examples
     --------
     >>> import numpy as np
@@ -52,6 +49,11 @@ class DenStream(Clusterer):
     >>> model.learn_many(rings)
     >>> len(model.centers), model.predict_one({0: 0.0, 1: 0.0})
     (2, -1)
+
+    References
+    ----------
+    Cao, Ester, Qian and Zhou (2006). Density-based clustering over an evolving data stream with
+    noise. SDM.
     """
 
     radius: Annotated[
@@ -74,8 +76,15 @@ class DenStream(Clusterer):
         Range(above=0, high=100),
         "How many radii apart linked micro-clusters may be; none to follow the data's density.",
     ] = None
-    horizon: Horizon = 1000
-    max_micro_clusters: Annotated[int, Range(1, 20_000), "The most micro-clusters kept."] = 2000
+    horizon: Annotated[
+        Horizon,
+        "Rows in which weights fall by a factor of e (lambda = 1.44 / horizon); none for never.",
+    ] = 1000
+    max_micro_clusters: Annotated[
+        int,
+        Range(1, 20_000),
+        "The most micro-clusters; then the slowest-growing outlier gives way.",
+    ] = 2000
     batch_size: BatchSize = 500
 
     keeps_rows = False

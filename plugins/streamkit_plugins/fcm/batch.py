@@ -9,7 +9,7 @@ from streamkit import Floats, Ints
 from streamkit.blocks.kmeans import seed_centers
 from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
-from streamkit_plugins.fcm.cmeans import Run, iterate, transposed
+from streamkit_plugins.fcm.cmeans import FuzzyFit, iterate, transposed
 from streamkit_plugins.fcm.genetic import genetic_centers
 
 Seeding: TypeAlias = Literal["kmeans++", "genetic"]
@@ -38,7 +38,7 @@ def search(
     rng: np.random.Generator,
     restarts: int,
     limit: int,
-) -> Run:
+) -> FuzzyFit:
     """The best of `restarts` runs from k-means++, or one run from the genetic search's centres."""
     starts = [seed_centers(points, weights, k, rng)]
     if len(starts[0]) == k:  # Otherwise each distinct point is a centre already.

@@ -137,7 +137,7 @@ def sweep(
     return pull, n_changed
 
 
-class Run(NamedTuple):
+class FuzzyFit(NamedTuple):
     """Where the iterations ended. The clusters are weighted by mass."""
 
     clusters: MicroClusters
@@ -147,7 +147,7 @@ class Run(NamedTuple):
 
 
 @kernel
-def iterate(by_feature: Floats, weights: Floats, start: Floats, m: float, limit: int) -> Run:
+def iterate(by_feature: Floats, weights: Floats, start: Floats, m: float, limit: int) -> FuzzyFit:
     """Alternate memberships and centres until those settle, or the centres moved `limit` times.
 
     A centre with no mass stays put.
@@ -162,7 +162,9 @@ def iterate(by_feature: Floats, weights: Floats, start: Floats, m: float, limit:
             variances[center] = pull[center, _COST] / masses[center]
             total, objective = total + masses[center], objective + pull[center, _COST]
         if iteration == limit or not n_changed:
-            return Run(MicroClusters(centers, masses, variances), memberships, objective, iteration)
+            return FuzzyFit(
+                MicroClusters(centers, masses, variances), memberships, objective, iteration
+            )
         for center in range(k):
             for j in range(centers.shape[1] if masses[center] > 1e-100 * total else 0):
                 centers[center, j] += pull[center, j] / masses[center]

@@ -61,13 +61,20 @@ class FCM(CentroidLearner):
     >>> model.learn_many([[0, 0], [10, 0], [0, 1], [10, 1]])
     >>> sorted(round(share, 2) for share in model.predict_proba_one({0: 2.5, 1: 0.5}).values())
     [0.1, 0.9]
+
+    References
+    ----------
+    Bezdek (1981) gives the objective. Liu Rui and Zhang Ning, "Research on a dynamic weighted fuzzy
+    clustering algorithm", give WG-FCM, whose formulas are reconstructions here.
     """
 
     batch_size: BatchSize = 200
     fuzzifier: Annotated[
         float | None, Range(above=1, high=10), "m: higher is fuzzier; none to choose from the data."
     ] = None
-    seeding: Annotated[batch.Seeding, "How the first centres are found."] = "kmeans++"
+    seeding: Annotated[batch.Seeding, "How the first centres are found; genetic is GA-FCM."] = (
+        "kmeans++"
+    )
     weighting: Annotated[Weighting | None, "Lowers the weight of rows in sparse regions."] = None
 
     class Form:

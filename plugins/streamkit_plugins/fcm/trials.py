@@ -8,7 +8,7 @@ from streamkit.blocks.micro import MicroClusters
 from streamkit.blocks.nearest import nearest_centers
 from streamkit_plugins.common.centroids import covering_radii
 from streamkit_plugins.common.swaps import swapped
-from streamkit_plugins.fcm.cmeans import Run
+from streamkit_plugins.fcm.cmeans import FuzzyFit
 
 MANY_CLUSTERS = 10
 """Above this, one start that is mended by swaps is faster and better than several."""
@@ -28,7 +28,7 @@ def fresh_centers(
     return kmeans(points, weights, k, rng, n_starts, _LLOYD_STEPS).centers
 
 
-def is_clearly_better(run: Run, rival: Run, points: Floats) -> bool:
+def is_clearly_better(run: FuzzyFit, rival: FuzzyFit, points: Floats) -> bool:
     """Whether J is far lower, or lower with the median point nearer to its centre.
 
     A centre that leaves a cluster for scattered outliers lowers J too, but not the median.
@@ -40,7 +40,7 @@ def is_clearly_better(run: Run, rival: Run, points: Floats) -> bool:
     return run.objective < _FAR_LOWER * rival.objective
 
 
-def with_inheritance(run: Run, m: float, past: MicroClusters, masses: Floats) -> MicroClusters:
+def with_inheritance(run: FuzzyFit, m: float, past: MicroClusters, masses: Floats) -> MicroClusters:
     """A trial's clusters, with the spread and the true `masses` of the past that they cover.
 
     The trial saw `past` as its first points, with no spread and at lower weights.

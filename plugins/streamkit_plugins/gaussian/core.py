@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 
 from streamkit import Floats, kernel
-from streamkit_plugins.gaussian.kernels import frame_of, record, tolerance, trusted
+from streamkit_plugins.gaussian.kernels import record, scaling_of, tolerance, trusted
 
 # Later cores are larger, so that a lean sample seldom hides a mode that is common.
 _FIRST_SHARE, _LATER_SHARE = 0.8, 0.9
@@ -23,7 +23,7 @@ def _frame_of_spans(ordered: Floats, count: int, gaussian_span: float, steps: Fl
         for first in range(n_rows - count + 1):
             span = min(span, ordered[j, first + count - 1] - ordered[j, first])
         medians[j], variances[j] = ordered[j, n_rows // 2], (span / gaussian_span) ** 2
-    return frame_of(medians, variances, steps)
+    return scaling_of(medians, variances, steps)
 
 
 def core_frame(rows: Floats, steps: Floats, starting: bool) -> Floats:
@@ -35,16 +35,16 @@ def core_frame(rows: Floats, steps: Floats, starting: bool) -> Floats:
 
 
 @kernel
-def is_narrower(core: Floats, frame: Floats) -> bool:
-    """Whether the core is far narrower than the frame in some feature."""
+def is_narrower(core: Floats, scaling: Floats) -> bool:
+    """Whether the core is far narrower than the scaling in some feature."""
     count = 0
     for j in range(core.shape[1]):
-        count += core[1, j] > _FAR_NARROWER * frame[1, j]
+        count += core[1, j] > _FAR_NARROWER * scaling[1, j]
     return count > 0
 
 
 def weights_around(core: Floats, rows: Floats, w: Floats) -> Floats:
     """The rows' weights, lowered for those that are strange to the core."""
     history = np.empty((2, len(rows)))
-    strangeness = record(rows, core, history, 0)
-    return trusted(w, strangeness, tolerance(history, len(rows), len(rows), rows.shape[1]))
+    outlyingness = record(rows, core, history, 0)
+    return trusted(w, outlyingness, tolerance(history, len(rows), len(rows), rows.shape[1]))

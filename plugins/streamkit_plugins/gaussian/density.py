@@ -14,12 +14,12 @@ from streamkit_plugins.gaussian import kernels
 _LEAST_SHRINKAGE = 1e-10
 
 
-def correlation_of(moments: Moments, frame: Floats, n_rows: float) -> Floats:
+def correlation_of(moments: Moments, scaling: Floats, n_rows: float) -> Floats:
     """The correlations, shrunk so that few rows or collinear features leave them invertible."""
     n_features = len(moments.mean)
     shrinkage = max((n_features / (n_features + n_rows)) ** 2, _LEAST_SHRINKAGE)
-    correlation: Floats = moments.covariance * frame[1]
-    correlation *= (1 - shrinkage) * frame[1, :, np.newaxis]
+    correlation: Floats = moments.covariance * scaling[1]
+    correlation *= (1 - shrinkage) * scaling[1, :, np.newaxis]
     np.fill_diagonal(correlation, 1.0)
     return correlation
 
@@ -35,23 +35,23 @@ class Density(Scorer):
 
     def __init__(
         self,
-        frame: Floats,
+        scaling: Floats,
         correlation: Floats | None,
         find_threshold: Callable[["Density"], float],
     ) -> None:
-        self._frame, self._width = frame, frame.shape[1]
+        self._scaling, self._width = scaling, scaling.shape[1]
         self._find_threshold = find_threshold
         self.correlation = correlation
 
     @property
     def mean(self) -> Floats:
         """The mean of each feature."""
-        return np.array(self._frame[0])
+        return np.array(self._scaling[0])
 
     @property
     def variance(self) -> Floats:
         """The variance of each feature; tiny, not 0, for a constant one."""
-        return np.asarray(self._frame[1] ** -2.0)
+        return np.asarray(self._scaling[1] ** -2.0)
 
     @functools.cached_property
     def threshold(self) -> float:  # type: ignore[override]
@@ -74,7 +74,7 @@ class Density(Scorer):
         return rows
 
     def _standardised(self, rows: Floats) -> Floats:
-        standardised: Floats = (rows - self._frame[0]) * self._frame[1]
+        standardised: Floats = (rows - self._scaling[0]) * self._scaling[1]
         return standardised
 
     def whitened(self, rows: Floats) -> Floats:
@@ -87,16 +87,16 @@ class Density(Scorer):
         return np.asarray(blas.dtrsm(1.0, self._cholesky, standardised.T, trans_a=True).T)
 
     def independent(self, rows: Floats) -> tuple[Floats, Floats]:
-        """The rows in coordinates that are not correlated, and their frame there."""
+        """The rows in coordinates that are not correlated, and their scaling there."""
         if self.correlation is None:
-            return rows, self._frame
+            return rows, self._scaling
         return self.whitened(rows), self._unit_frame
 
     def score(self, X: Floats) -> Floats:
         return kernels.score_rows(*self.independent(self._checked(X)))
 
     def history_of(self, rows: Floats) -> Floats:
-        """The rows' scores, and below them their strangeness."""
+        """The rows' scores, and below them their outlyingness."""
         history = np.empty((2, len(rows)))
         kernels.record(*self.independent(rows), history, 0)
         return history
@@ -105,7 +105,7 @@ class Density(Scorer):
         if len(row) != self._width:
             return super().score_row(row)
         if self.correlation is None:
-            return kernels.score_row(row, self._frame)
+            return kernels.score_row(row, self._scaling)
         return kernels.score_row(self.whitened(row[np.newaxis])[0], self._unit_frame)
 
     @functools.cached_property
@@ -128,7 +128,7 @@ class Density(Scorer):
     @property
     def log_peak(self) -> float:
         """The natural logarithm of p(x) at the mean."""
-        stretch = np.log(self._frame[1] / math.sqrt(2 * math.pi)).sum()
+        stretch = np.log(self._scaling[1] / math.sqrt(2 * math.pi)).sum()
         if self.correlation is not None:
             stretch -= np.log(self._cholesky.diagonal()).sum()
         return float(stretch)

@@ -46,9 +46,6 @@ class Gaussian(Detector):
     of recent rows, so it holds on data that is not Gaussian. Memory is O(features), or
     O(features²) with the full covariance.
 
-    The batch method, `Gaussian.fit` with `best_cutoff`, is that of Andrew Ng's machine learning
-    course.
-
     Examples
     --------
     >>> rows = np.random.default_rng(0).normal([50, 3], [5, 0.1], size=(1_000, 2))
@@ -59,6 +56,11 @@ class Gaussian(Detector):
     (False, True)
     >>> list(model.explain_one({"load": 55, "volts": 4.0}))
     ['volts', 'load']
+
+    References
+    ----------
+    The batch method, `Gaussian.fit` with `best_cutoff`, is that of Andrew Ng's machine learning
+    course.
     """
 
     covariance: Annotated[
@@ -134,10 +136,10 @@ class Gaussian(Detector):
         if self.robust and self.covariance == "diagonal":
             self._absorb_batches(X, w, len(X))
             return
-        strangeness = kernels.record(*self._density().independent(X), self.history, start)
+        outlyingness = kernels.record(*self._density().independent(X), self.history, start)
         if self.robust:
             state = self.moments, self.steps, self.history
-            kernels.absorb(X, w, strangeness, *state, self.n_rows, self._memory, keep)
+            kernels.absorb(X, w, outlyingness, *state, self.n_rows, self._memory, keep)
             self._sample_and_review(X, w)
         else:
             self.moments.add(X, w, keep)
@@ -184,15 +186,15 @@ class Gaussian(Detector):
         """
         rows = self.sample.rows
         core = core_frame(rows, self.steps, starting := self.n_rows <= WARM_UP)
-        if starting or is_narrower(core, self._frame()):
+        if starting or is_narrower(core, self._scaling()):
             weights = weights_around(core, rows, self.sample.weights)
             if self.horizon is None:
                 # The sample stands for all rows so far; else the next few would outweigh them.
                 weights *= self.n_rows / len(rows)
             self.moments.add(rows, weights, 0.0)
 
-    def _frame(self) -> Floats:
-        return kernels.frame_of(self.moments.mean, self.moments.variance, self.steps)
+    def _scaling(self) -> Floats:
+        return kernels.scaling_of(self.moments.mean, self.moments.variance, self.steps)
 
     def _recent(self) -> Floats:
         """The history, oldest first, less the stream's first third: the model was poor then."""
@@ -201,12 +203,12 @@ class Gaussian(Detector):
         return np.concatenate([older, self.history[:, max(stop - count, 0) : stop]], axis=1)
 
     def _density(self) -> Density:
-        frame, correlation = self._frame(), None
+        scaling, correlation = self._scaling(), None
         if self.covariance == "full":
-            correlation = correlation_of(self.moments, frame, min(self.n_rows, self._memory))
+            correlation = correlation_of(self.moments, scaling, min(self.n_rows, self._memory))
         sample_is_older = min(self.n_rows, self._memory) > HISTORY_ROWS
         evidence = self._recent(), self.sample.rows, sample_is_older, self.false_alarm_rate
-        return Density(frame, correlation, functools.partial(alert_threshold, *evidence))
+        return Density(scaling, correlation, functools.partial(alert_threshold, *evidence))
 
     def query(self) -> Scorer:
         return self._density() if self.n_rows >= self.warm_up else self._empty_answer()

@@ -1,6 +1,6 @@
 """Telling gross anomalies from the tail of the normal rows, by a gap between them.
 
-A row's *remoteness* is the fourth root of its strangeness: about its largest standardised value.
+A row's *remoteness* is the fourth root of its outlyingness: about its largest standardised value.
 """
 
 import math
@@ -29,8 +29,8 @@ _LEAST_DISTANCE = 1e-10
 _ROWS_AT_ONCE = 8
 
 
-def remoteness_of(strangeness: Floats) -> Singles:
-    return np.sqrt(np.sqrt(np.minimum(strangeness, _STRANGEST).astype(np.float32)))
+def remoteness_of(outlyingness: Floats) -> Singles:
+    return np.sqrt(np.sqrt(np.minimum(outlyingness, _STRANGEST).astype(np.float32)))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The compiled loops: scoring rows, and learning them with resistance to anomalies.
 
-A row's *score* is the length of its standardised vector z. Its *strangeness* is the sum of z⁴,
-which notices one wild feature among hundreds. Learning goes by strangeness.
+A row's *score* is the length of its standardised vector z. Its *outlyingness* is the sum of z⁴,
+which notices one wild feature among hundreds. Learning goes by outlyingness.
 """
 
 import math
@@ -26,43 +26,43 @@ _ROUNDING, _SMALLEST_SCALE = 1e-15, 1e-50
 _SELDOM, _FORGOTTEN = 0.2, 1e-6
 # The most that one batch changes a step, as a factor. The step so tends to the median rise.
 _STEP_CHANGE = 1.2
-# The tolerance, as a multiple of the strangeness that only rare rows exceed.
+# The tolerance, as a multiple of the outlyingness that only rare rows exceed.
 _AROUND_A_MODE, _INSIDE_A_TAIL = 2.5, 0.25
 
 
 @inner_kernel
-def _powers(X: Floats, row: int, frame: Floats) -> tuple[float, float]:
+def _powers(X: Floats, row: int, scaling: Floats) -> tuple[float, float]:
     squares = fourths = 0.0
     for j in range(X.shape[1]):
-        z = (X[row, j] - frame[0, j]) * frame[1, j]
+        z = (X[row, j] - scaling[0, j]) * scaling[1, j]
         squares += z * z
         fourths += (z * z) * (z * z)
     return min(squares, LARGEST), min(fourths, LARGEST)
 
 
 @kernel
-def score_row(row: Floats, frame: Floats) -> float:
-    """`frame` holds the mean of each feature, and below it 1 over the standard deviation."""
-    return math.sqrt(_powers(row.reshape(1, -1), 0, frame)[0])
+def score_row(row: Floats, scaling: Floats) -> float:
+    """`scaling` holds the mean of each feature, and below it 1 over the standard deviation."""
+    return math.sqrt(_powers(row.reshape(1, -1), 0, scaling)[0])
 
 
 @kernel
-def score_rows(X: Floats, frame: Floats) -> Floats:
+def score_rows(X: Floats, scaling: Floats) -> Floats:
     scores = np.empty(len(X))
     for row in range(len(X)):
-        scores[row] = math.sqrt(_powers(X, row, frame)[0])
+        scores[row] = math.sqrt(_powers(X, row, scaling)[0])
     return scores
 
 
 @kernel
-def record(X: Floats, frame: Floats, history: Floats, position: int) -> Floats:
-    """Put the rows in the history, from a position in the stream on. Return their strangeness."""
-    strangeness, slot = np.empty(len(X)), position % history.shape[1]
+def record(X: Floats, scaling: Floats, history: Floats, position: int) -> Floats:
+    """Put the rows in the history, from a position in the stream on. Return their outlyingness."""
+    outlyingness, slot = np.empty(len(X)), position % history.shape[1]
     for row in range(len(X)):
-        squares, strangeness[row] = _powers(X, row, frame)
-        history[SCORE, slot], history[STRANGENESS, slot] = math.sqrt(squares), strangeness[row]
+        squares, outlyingness[row] = _powers(X, row, scaling)
+        history[SCORE, slot], history[STRANGENESS, slot] = math.sqrt(squares), outlyingness[row]
         slot = slot + 1 if slot + 1 < history.shape[1] else 0
-    return strangeness
+    return outlyingness
 
 
 @inner_kernel
@@ -77,13 +77,13 @@ def _count_above(newer: Floats, older: Floats, limit: float) -> int:
 
 @kernel
 def tolerance(history: Floats, end: int, count: int, n_features: int) -> float:
-    """The strangeness up to which a row has its full weight, from the `count` before `end`.
+    """The outlyingness up to which a row has its full weight, from the `count` before `end`.
 
     It covers a Gaussian's rows and each mode that is not rare, but not a long tail.
     """
     ring, stop = history[STRANGENESS], end % history.shape[1]
     newer, older = ring[max(stop - count, 0) : stop], ring[len(ring) - max(count - stop, 0) :]
-    # Start above a Gaussian's usual strangeness, gallop up, then bisect to within a fifth.
+    # Start above a Gaussian's usual outlyingness, gallop up, then bisect to within a fifth.
     low, high = 3.0 * n_features + 10.0 * math.sqrt(n_features), LARGEST
     limit, growth, beyond = low, 1.2, 0
     while high > 1.2 * low:
@@ -100,11 +100,11 @@ def tolerance(history: Floats, end: int, count: int, n_features: int) -> float:
 
 
 @kernel
-def trusted(w: Floats, strangeness: Floats, limit: float) -> Floats:
+def trusted(w: Floats, outlyingness: Floats, limit: float) -> Floats:
     """The weights, cut so steeply beyond the limit that a farther row has less pull."""
     weights = np.empty(len(w))
     for row in range(len(w)):
-        trust = limit / max(strangeness[row], limit)
+        trust = limit / max(outlyingness[row], limit)
         weights[row] = w[row] * trust * trust if trust > 1e-100 else 0.0
     return weights
 
@@ -140,26 +140,26 @@ def track_steps(X: Floats, steps: Floats, keep: float) -> None:
 
 
 @kernel
-def frame_of(mean: Floats, variance: Floats, steps: Floats) -> Floats:
-    """The frame for `score_rows`, with a floor under each standard deviation.
+def scaling_of(mean: Floats, variance: Floats, steps: Floats) -> Floats:
+    """The scaling for `score_rows`, with a floor under each standard deviation.
 
     For a feature that seldom moves, such as a one-hot column, the floor lets its usual step score
     2√ln(1/p) where the variance alone would give √(1/p), which no threshold could bear.
     """
-    frame = np.empty((2, len(mean)))
+    scaling = np.empty((2, len(mean)))
     for j in range(len(mean)):
         scale = max(math.sqrt(variance[j]), _ROUNDING * abs(mean[j]), _SMALLEST_SCALE)
         if steps[STEP, j] > scale and steps[RISES, j] < _SELDOM:
             scale = max(scale, steps[STEP, j] / math.sqrt(-4 * math.log(steps[RISES, j])))
-        frame[0, j], frame[1, j] = mean[j], 1 / scale
-    return frame
+        scaling[0, j], scaling[1, j] = mean[j], 1 / scale
+    return scaling
 
 
 @kernel
 def absorb(
     X: Floats,
     w: Floats,
-    strangeness: Floats,
+    outlyingness: Floats,
     moments: Moments,
     steps: Floats,
     history: Floats,
@@ -170,7 +170,7 @@ def absorb(
     """Learn one batch that is in the history already, and ends at row `end` of the stream."""
     count = int(min(max(horizon, len(X)), end - end // 4, history.shape[1]))
     limit = tolerance(history, end, count, X.shape[1])
-    add_rows(moments, X, trusted(w, strangeness, limit), keep)
+    add_rows(moments, X, trusted(w, outlyingness, limit), keep)
     track_steps(X, steps, max(min(keep, 1 - len(X) / end), 0.0))
 
 
@@ -189,7 +189,7 @@ def absorb_batches(
     """Score, record and `absorb` each batch in turn, for per-feature variances."""
     for start in range(0, len(X), batch_size):
         rows, weights = X[start : start + batch_size], w[start : start + batch_size]
-        frame = frame_of(moments.mean, moments.variance, steps)
-        strangeness = record(rows, frame, history, position + start)
+        scaling = scaling_of(moments.mean, moments.variance, steps)
+        outlyingness = record(rows, scaling, history, position + start)
         end = position + start + len(rows)
-        absorb(rows, weights, strangeness, moments, steps, history, end, horizon, keep)
+        absorb(rows, weights, outlyingness, moments, steps, history, end, horizon, keep)

@@ -16,7 +16,7 @@ _TAIL_QUANTILE = 0.95
 _BY_CHANCE = 1.1
 """The sample's level is uncertain by this factor, so only a larger difference shows a stale one."""
 _ROOTS = np.array([[1.0], [0.25]])
-"""These powers of a row's score and strangeness grow in step with its distance from the mean."""
+"""These powers of a row's score and outlyingness grow in step with its distance from the mean."""
 
 
 def carried_over(

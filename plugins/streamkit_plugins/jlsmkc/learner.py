@@ -32,7 +32,7 @@ from streamkit_plugins.jlsmkc import admm
 from streamkit_plugins.jlsmkc.matrices import Singles, product, ridge_inverse
 from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, KernelPool
 from streamkit_plugins.jlsmkc.spectral import affinity, spectral_labels
-from streamkit_plugins.jlsmkc.strays import in_company, ordinary
+from streamkit_plugins.jlsmkc.strays import have_neighbors, inliers
 from streamkit_plugins.jlsmkc.voting import LandmarkClustering, Landmarks, Representer
 
 MAX_LANDMARKS = 5_000
@@ -79,9 +79,6 @@ class JLSMKC(Clusterer):
     enough of them are new, and a row joins the landmarks that represent it. With m landmarks,
     memory is O(m · features + m²). `solve` is the batch method.
 
-    Li, Huang and Ren, "Joint low-rank and sparse multiple kernel subspace clustering algorithm"
-    (2020). The formulas are reconstructed from the paper's prose.
-
     Examples
     --------
     Three planes through the origin, in ten dimensions:
@@ -92,6 +89,11 @@ class JLSMKC(Clusterer):
     >>> model.learn_many(rng.permutation(np.concatenate(planes)))
     >>> [len(set(model.predict_many(rows))) for rows in planes], len(model.centers)
     ([1, 1, 1], 3)
+
+    References
+    ----------
+    Li, Huang and Ren (2020). Joint low-rank and sparse multiple kernel subspace clustering
+    algorithm. The formulas are reconstructions.
     """
 
     n_clusters: ClusterCount = 5
@@ -205,9 +207,9 @@ class JLSMKC(Clusterer):
 
     def _refit(self) -> None:
         rows = self.sample.rows
-        kept = np.flatnonzero(ordinary(rows))
+        kept = np.flatnonzero(inliers(rows))
         # Scattered noise would take a cluster of its own, and force two real ones together.
-        kept = kept[in_company(rows[kept])]
+        kept = kept[have_neighbors(rows[kept])]
         points, weights, before = rows[kept], self.sample.weights[kept], self.landmarks.ids
         former = self.query().assign(points) if len(before) else np.full(len(points), NOISE)
         labels = self._cluster(points, weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamkit import Floats, Range, Shape, inner_kernel, kernel
 from streamkit_plugins.jlsmkc.matrices import Singles, product, row_products
-from streamkit_plugins.jlsmkc.strays import ordinary, squared_norms
+from streamkit_plugins.jlsmkc.strays import inliers, squared_norms
 
 WIDTHS = (0.01, 0.05, 0.1, 1, 10, 50, 100)
 KERNELS = (
@@ -40,7 +40,7 @@ class KernelPool(NamedTuple):
     @classmethod
     def around(cls, points: Floats, unit: float | None) -> tuple["KernelPool", Floats]:
         """The pool, and the products of its centred points. No unit means one that suits them."""
-        usual = ordinary(points)
+        usual = inliers(points)
         center = points.mean(axis=0, where=usual[:, np.newaxis])
         if unit is None:
             unit = math.sqrt(squared_norms(points)[usual].mean())

@@ -57,9 +57,9 @@ _WARM_UP_ITERATIONS, _MERGE_RESTARTS = 25, 10
 class KMeans(CentroidLearner):
     """Mini-batch k-means with fading, which re-seeds the centres that are not needed.
 
-    Each batch moves the centres to the weighted mean of their past and their rows (Sculley,
-    "Web-scale k-means clustering", 2010). With `horizon="auto"`, a cluster that clearly moves takes
-    its past along. Each cluster is kept as two halves, and is split when that saves more than
+    Each batch moves the centres to the weighted mean of their past and their rows. With
+    `horizon="auto"`, a cluster that clearly moves takes its
+    past along. Each cluster is kept as two halves, and is split when that saves more than
     joining two others costs. Memory is 2 (n_clusters + 8) centres, and at first up to
     max(2,000, 5 n_clusters) rows.
 
@@ -69,6 +69,10 @@ class KMeans(CentroidLearner):
     >>> model.learn_many([[0, 0], [10, 10], [0, 1], [10, 11]])
     >>> sorted(model.query().centers.tolist()), model.distortion
     ([[0.0, 0.5], [10.0, 10.5]], 0.25)
+
+    References
+    ----------
+    Sculley (2010). Web-scale k-means clustering.
     """
 
     batch_size: BatchSize = 1_000

@@ -1,7 +1,6 @@
 """`streamkit describe`: what a learner, stream or measure is, and its parameters."""
 
 import inspect
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ from streamkit import registry
 from streamkit.errors import ParameterError, unknown
 from streamkit.registry.loading import WrongKind
 from streamkit.registry.summaries import docstring
-from streamkit.state.parameters import Parameter, parameters_of
+from streamkit.state.parameters import Parameter, idea_of, parameters_of
 
 
 @click.command()
@@ -28,16 +27,16 @@ def command(name: str) -> None:
         claims = registry.installed(kind).get(name.lower())
         origin = f" from {claims[0].distribution}" if claims else ""
         click.secho(f"{name}: a {kind}{origin} (class {cls.__name__})", bold=True)
-        click.echo(f"\n{_idea(cls)}\n")
+        idea = idea_of(inspect.cleandoc(docstring(cls))) or "It has no docstring."
+        click.echo(f"\n{idea}\n")
         for fact in _facts(kind, cls):
             click.echo(fact)
         parameters = parameters_of(cls).values()
         click.secho("Parameters" if parameters else "It has no parameters.", bold=bool(parameters))
         for parameter in parameters:
             click.echo(f"  {parameter.name}{_default(parameter)}")
-            allowed = f"Allowed: {parameter.allowed}." * bool(parameter.kinds or parameter.choices)
-            if about := f"{parameter.help} {allowed}".strip():
-                click.echo(click.wrap_text(about, 100, " " * 6, " " * 6))
+            if parameter.about:
+                click.echo(click.wrap_text(parameter.about, 100, " " * 6, " " * 6))
 
 
 def _check_options(kind: registry.Kind, text: str) -> None:
@@ -63,12 +62,6 @@ def _classes(name: str) -> Iterator[tuple[registry.Kind, type[Any]]]:
             continue
         return
     raise ParameterError(f"{name} is neither a learner, a stream nor a measure")
-
-
-def _idea(cls: type) -> str:
-    """The docstring, up to its first section or example."""
-    text = inspect.cleandoc(docstring(cls) or "It has no docstring.")
-    return re.split(r"^(?:\w.*\n-{3,}$|>>> )", text, maxsplit=1, flags=re.MULTILINE)[0].strip()
 
 
 def _facts(kind: registry.Kind, cls: Any) -> Iterator[str]:

@@ -1,15 +1,12 @@
 """The summary for a paper, a page or a notebook. In each, names stay text."""
 
-import csv
 import html
-import io
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from streamkit.evaluation.result.summary import Line, ordered_figures, title
-from streamkit.output.spreadsheet import as_text
+from streamkit.output.spreadsheet import csv_cell
 from streamkit.terminal import printable
 
 # pdfLaTeX knows these only as commands in formulas.
@@ -101,12 +98,8 @@ def as_html(lines: Sequence[Line], notes: Iterable[str]) -> str:
 def as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
     """An undefined value is an empty cell."""
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            return as_text(value)
-        return None if isinstance(value, float) and math.isnan(value) else value
+    def cell(value: Any) -> str:
+        return "" if value is None or value != value else csv_cell(str(value))
 
-    out = io.StringIO()
     rows = [columns, *zip(*columns.values(), strict=True)]
-    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
-    return out.getvalue()
+    return "".join(f"{','.join(map(cell, row))}\n" for row in rows)

@@ -9,7 +9,7 @@ from streamkit.arrays import Bools, Ints
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter
 from streamkit.evaluation.result.run import Run
-from streamkit.evaluation.trials.ranking import Ranking
+from streamkit.evaluation.trials.ranking import ScoreCounts
 from streamkit.evaluation.trials.trial import Trial
 from streamkit.rows.chunk import Chunk
 
@@ -20,7 +20,7 @@ def _share(part: float, whole: float) -> float:
     return float(part / whole) if whole else math.nan
 
 
-def _figures(ranking: Ranking | None, counts: np.ndarray) -> dict[str, float]:
+def _figures(ranking: ScoreCounts | None, counts: np.ndarray) -> dict[str, float]:
     """With no ranking there are no labels. The counts are NaN for a model with no alerts."""
     rows, alerts, anomalies, hits = counts
     if ranking is None:
@@ -46,7 +46,7 @@ class DetectionTrial(Trial):
         self._detector = detector
         self._is_anomaly = is_anomaly
         self._unwanted = set(DETECTOR_MEASURES) - set(asked or DETECTOR_MEASURES)
-        self._ranking: Ranking | None = None
+        self._ranking: ScoreCounts | None = None
         self._counts = np.zeros(4)
 
     def _step(self, chunk: Chunk) -> dict[str, float]:
@@ -57,8 +57,8 @@ class DetectionTrial(Trial):
             raise InputError(f"the score of row {self.run.points + unscored.argmax() + 1} is NaN")
         anomalous, ranking = np.zeros(len(chunk), dtype=np.bool_), None
         if chunk.labels is not None:
-            anomalous, ranking = self._is_anomaly(chunk.labels), Ranking()
-            self._ranking = self._ranking or Ranking()
+            anomalous, ranking = self._is_anomaly(chunk.labels), ScoreCounts()
+            self._ranking = self._ranking or ScoreCounts()
             ranking.add(scores, anomalous)
             self._ranking.add(scores, anomalous)
         flags = np.full(len(chunk), np.nan) if alerts is None else alerts
@@ -69,6 +69,6 @@ class DetectionTrial(Trial):
     def _summarise(self) -> None:
         self.run.mean = self._wanted(self._ranking, self._counts)
 
-    def _wanted(self, ranking: Ranking | None, counts: np.ndarray) -> dict[str, float]:
+    def _wanted(self, ranking: ScoreCounts | None, counts: np.ndarray) -> dict[str, float]:
         figures = _figures(ranking, counts)
         return {name: value for name, value in figures.items() if name not in self._unwanted}

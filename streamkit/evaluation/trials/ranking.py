@@ -10,7 +10,7 @@ EXACT_SCORES = 65_536
 _LARGEST_SCORE = 1e300
 
 
-class Ranking:
+class ScoreCounts:
     """How many anomalies and normal rows had each score.
 
     Up to 65,536 distinct scores it is exact. Beyond, neighbouring scores that hold a tiny share

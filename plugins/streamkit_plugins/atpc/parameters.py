@@ -9,7 +9,7 @@ Change: TypeAlias = tuple[EventKind, Sequence[int], Sequence[int]]
 """An event, without its position."""
 
 
-class Wishes(NamedTuple):
+class Parameters(NamedTuple):
     """The learner's parameters."""
 
     n_clusters: int | None

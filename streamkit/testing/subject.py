@@ -20,7 +20,7 @@ TOLERANCE = 0.1
 _DISTANCE, _SPREAD = 10.0, 0.3
 
 
-class Trial:
+class Subject:
     """A learner's settings, and a stream that should be easy for it.
 
     The stream has as many tight blobs as the learner expects, or three. They lie in different
