@@ -33,7 +33,7 @@ from streamkit_plugins.common.summaries import mean_variance, report_changes
 _AUTO_HORIZON, _AUTO_ROWS_PER_CLUSTER = 2_500, 50
 # Remote rows are ignored unless more than a few come within about this many rows.
 _REMOTE_HORIZON = 1_000
-# A group starves if no row comes to it while an average cluster gets this many times its weight.
+# A group is stale if no row comes to it while an average cluster gets this many times its weight.
 _PATIENCE = 100
 # A cluster is absent once it has missed this many rows, and for this share of the horizon.
 _MISSED_ROWS, _LEAST_ABSENCE = 10, 0.4

@@ -243,21 +243,21 @@ class FCM(CentroidLearner):
         return advance(self.clusters, self.fed_at, pull, len(X), self.n_rows, kept, limit)
 
     @property
-    def _past_stake(self) -> float:
+    def _past_share(self) -> float:
         if self.n_rows < min(self._horizon or _EARLY_ROWS, _EARLY_ROWS):
             return _EARLY_PAST
         return _PAST if self.horizon else _ENDLESS_PAST
 
     def _restart(self, rows: Floats, row_weights: Floats, n_starts: int) -> bool:
-        """Take fresh centres if they are clearly better, or if one of today's has starved."""
+        """Take fresh centres if they are clearly better, or if one of today's is stale."""
         self.check_at = self.n_rows + _WINDOWS_PER_CHECK * self._window
         old, window = self.clusters, as_groups(rows, row_weights)
         shares = old.weights / old.weights.sum()
         alive = self.n_rows - self.fed_at <= self._patience * shares
         if (spare := self._needed_elsewhere(old, self.fed_at, window)) is not None:
             alive[spare] = False
-        stake = self._past_stake * row_weights.sum()
-        past = old._replace(weights=np.minimum(shares, 1 / len(shares)) * alive * stake)
+        discount = self._past_share * row_weights.sum()
+        past = old._replace(weights=np.minimum(shares, 1 / len(shares)) * alive * discount)
         points, weights, _ = joined(past, window)
         seeds = fresh_centers(points, weights, self.n_clusters, self.rng, n_starts)
         by_feature = transposed(points)

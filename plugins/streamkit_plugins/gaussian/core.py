@@ -44,7 +44,7 @@ def is_narrower(core: Floats, scaling: Floats) -> bool:
 
 
 def weights_around(core: Floats, rows: Floats, w: Floats) -> Floats:
-    """The rows' weights, lowered for those that are strange to the core."""
+    """The rows' weights, lowered for those that are outliers to the core."""
     history = np.empty((2, len(rows)))
     outlyingness = record(rows, core, history, 0)
     return trusted(w, outlyingness, tolerance(history, len(rows), len(rows), rows.shape[1]))

@@ -41,7 +41,7 @@ SAMPLE_ROWS = 200
 class Gaussian(Detector):
     """Anomaly detection by the distance from a Gaussian that follows the stream.
 
-    The score is the Mahalanobis distance, and 0 during a warm-up of 100 rows. Strange rows are
+    The score is the Mahalanobis distance, and 0 during a warm-up of 100 rows. Outliers are
     learned with less weight, unless they become common. The alert threshold comes from the scores
     of recent rows, so it holds on data that is not Gaussian. Memory is O(features), or
     O(features²) with the full covariance.

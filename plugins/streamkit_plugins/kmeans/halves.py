@@ -11,8 +11,8 @@ from streamkit.blocks.kmeans import refine
 from streamkit.blocks.micro import MicroClusters, absorb
 from streamkit.blocks.nearest import squared_distance
 
-# A half is stunted below these shares of its sibling's weight and sum of squares.
-_STUNTED_WEIGHT, _STUNTED_GAIN = 0.25, 0.05
+# A half is negligible below these shares of its sibling's weight and sum of squares.
+_NEGLIGIBLE_WEIGHT, _NEGLIGIBLE_GAIN = 0.25, 0.05
 # A cluster has moved if this many parts of a batch pull it one way, by this many times what chance
 # would. Single rows would mistake a spell of similar ones, as in the weather, for a move.
 _PARTS, _MOVED = 16, 4.0
@@ -81,7 +81,10 @@ def share_out(
 
 @kernel
 def prune(halves: MicroClusters, fed_at: Ints, now: int, patience: float, pause: int) -> None:
-    """Of the halves that had no row for `pause`, restart the stunted and drop the starved."""
+    """Tidy the halves that had no row for `pause`.
+
+    A negligible one is joined to its sibling, and a stale one is dropped.
+    """
     weights, total = halves.weights, 0.0
     for half in range(len(weights)):
         total += weights[half]
@@ -89,8 +92,8 @@ def prune(halves: MicroClusters, fed_at: Ints, now: int, patience: float, pause:
         sibling, idle = half ^ 1, now - fed_at[half]
         if weights[half] > 0 and idle > pause:
             squares = weights[sibling] * halves.variances[sibling]
-            light = weights[half] < _STUNTED_WEIGHT * weights[sibling]
-            if light and split_gain(halves, half // 2) < _STUNTED_GAIN * squares:
+            light = weights[half] < _NEGLIGIBLE_WEIGHT * weights[sibling]
+            if light and split_gain(halves, half // 2) < _NEGLIGIBLE_GAIN * squares:
                 pour(halves, fed_at, half, sibling)
             elif idle > patience * (weights[half] / total):
                 weights[half], fed_at[half] = 0.0, 0
@@ -136,7 +139,7 @@ def may_hide_two(halves: MicroClusters, slots: Ints) -> int | None:
     slot = weights.index(heavier := max(weights)) // 2
     lighter = min(weights[2 * slot : 2 * slot + 2])
     is_heavy = heavier * len(slots) > _HEAVY * sum(weights)
-    return slot if is_heavy and lighter < _STUNTED_WEIGHT * heavier else None
+    return slot if is_heavy and lighter < _NEGLIGIBLE_WEIGHT * heavier else None
 
 
 def halve_anew(

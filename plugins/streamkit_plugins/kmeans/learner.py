@@ -37,8 +37,8 @@ from streamkit_plugins.kmeans.trading import rebalance
 
 # Slots beyond `n_clusters`, in which a surprising batch tries out new centres.
 _SPARE_SLOTS = 8
-# A row is strange beyond this many times the distortion.
-_STRANGE = 4.0
+# A row is outlying beyond this many times the distortion.
+_OUTLYING = 4.0
 # A cluster is absent from a batch below this share of its usual rows, and then counts this much.
 _ABSENT = 0.1
 # A trade of centres must pay by this many standard errors, so that chance changes no id, and
@@ -212,14 +212,14 @@ class KMeans(CentroidLearner):
     def _reseed(
         self, X: Floats, w: Floats, clusters: MicroClusters, nearest: Ints, gaps: Floats
     ) -> None:
-        """Give the strange rows centres of their own, then come down to `n_clusters` again."""
+        """Give the outlying rows centres of their own, then come down to `n_clusters` again."""
         slots, free = self.slots[nearest], (self._slot_weights() == 0).nonzero()[0]
-        strange = ((gaps > _STRANGE * mean_variance(clusters)) & (w > 0)).nonzero()[0]
-        if len(strange):
-            seeds = seed_centers(rows := X[strange], w[strange], _SPARE_SLOTS, self.rng)
+        outlying = ((gaps > _OUTLYING * mean_variance(clusters)) & (w > 0)).nonzero()[0]
+        if len(outlying):
+            seeds = seed_centers(rows := X[outlying], w[outlying], _SPARE_SLOTS, self.rng)
             seed, distances = nearest_centers(rows, seeds)
-            closer = distances < gaps[strange]
-            slots[strange[closer]] = free[seed[closer]]
+            closer = distances < gaps[outlying]
+            slots[outlying[closer]] = free[seed[closer]]
         self._add(X, w, slots)
         usual = clusters.weights * (len(X) / clusters.weights.sum())
         present = np.bincount(slots, minlength=len(self.fed_at))[self.slots]
@@ -232,7 +232,7 @@ class KMeans(CentroidLearner):
             halve_anew(self.halves, self.fed_at, slot, X[latest], w[latest])
 
     def _review(self) -> None:
-        """Drop what has starved, trade centres, and free one whose cluster has left."""
+        """Drop what is stale, trade centres, and free one whose cluster has left."""
         prune(self.halves, self.fed_at, self.n_rows, self._patience, _PAUSE_ROWS * self.n_clusters)
         self._rebalance()
         fed_at = np.maximum(self.fed_at[::2], self.fed_at[1::2])[self.slots]
@@ -244,14 +244,14 @@ class KMeans(CentroidLearner):
                 self._rebalance()
 
     def _rebalance(self, absent: Ints | None = None) -> None:
-        stakes = np.ones(self.n_clusters + _SPARE_SLOTS)
+        discounts = np.ones(self.n_clusters + _SPARE_SLOTS)
         if absent is not None:
-            stakes[absent] = _ABSENT
+            discounts[absent] = _ABSENT
         margin = 1 + _CONFIDENCE * math.sqrt(self.n_clusters / self._remembered)
-        least_gain, origins = _LEAST_GAIN / self._remembered, np.full(len(stakes), -1)
+        least_gain, origins = _LEAST_GAIN / self._remembered, np.full(len(discounts), -1)
         origins[self.slots] = np.arange(len(self.slots))
         if rebalance(
-            self.halves, self.fed_at, origins, stakes, self.n_clusters, margin, least_gain
+            self.halves, self.fed_at, origins, discounts, self.n_clusters, margin, least_gain
         ):
             self.slots = self._slot_weights().nonzero()[0]
             self._rename(self.identities.inherit(self.ids, origins[self.slots]))
