@@ -25,6 +25,7 @@ LIBRARIES = (
     "evoc",
     "fast-hdbscan",
     "genieclust",
+    "krcf",
 )
 
 

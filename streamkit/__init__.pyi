@@ -5,6 +5,7 @@ from .arrays import Floats as Floats
 from .arrays import Ints as Ints
 from .compiled import inner_kernel as inner_kernel
 from .compiled import kernel as kernel
+from .contracts.alerts import FalseAlarmRate as FalseAlarmRate
 from .contracts.clusterer import Clusterer as Clusterer
 from .contracts.clustering import Clustering as Clustering
 from .contracts.clustering import Partition as Partition
@@ -15,6 +16,8 @@ from .contracts.event import EventKind as EventKind
 from .contracts.learner import Learner as Learner
 from .contracts.measure import Measure as Measure
 from .contracts.measure import Window as Window
+from .contracts.series import SeriesDetector as SeriesDetector
+from .contracts.series import SeriesScorer as SeriesScorer
 from .contracts.sketch import Sketch as Sketch
 from .contracts.stream import Stream as Stream
 from .errors import InputError as InputError
@@ -24,6 +27,8 @@ from .evaluation.elbow import elbow as elbow
 from .evaluation.grid import evaluate as evaluate
 from .evaluation.result import Result as Result
 from .fitting.fit import fit as fit
+from .incidents.log import Incident as Incident
+from .incidents.tracker import Incidents as Incidents
 from .preprocessing.preprocessor import Preprocessor as Preprocessor
 from .registry import make_learner as make_learner
 from .registry import make_measure as make_measure

@@ -2,6 +2,7 @@
 
 import numpy as np
 from river import anomaly, preprocessing
+from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import Table, data_folder, dicts, moa_stream, rate, rows_of, seconds, times
@@ -9,7 +10,6 @@ from streamkit_plugins import Gaussian
 
 SETS = ("shuttle", "satellite", "cardio", "mammography", "thyroid", "http", "smtp")
 UNSCORED = 256
-DIMS = 2, 5, 10, 20
 
 
 def score_then_learn(model, points):
@@ -37,30 +37,30 @@ def shuffled(name, seed):
 
 
 def ranking():
-    def ours(**settings):
-        return lambda points: score_then_learn(Gaussian(**settings), points)[0]
-
     def trees(points):
         model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
         return row_by_row(model, dicts(points))
 
-    detectors = {
-        "gaussian": ours(),
-        "gaussian:covariance=full": ours(covariance="full"),
-        "gaussian:robust=false,horizon=none": ours(robust=False, horizon=None),
-        "river MinMaxScaler, HalfSpaceTrees": trees,
-    }
-    sets, rows = [shuffled(name, seed=0) for name in SETS], []
-    for name, scores in detectors.items():
-        areas = [roc_auc_score(y[UNSCORED:], scores(X)[UNSCORED:]) for X, y in sets]
-        rows.append([name, *areas, np.mean(areas)])
+    rows = []
+    for path in sorted(data_folder().glob("real/outliers/*.npz")):
+        with np.load(path) as file:
+            points, odd = file["X"].astype(float), file["y"][UNSCORED:] > 0
+        scores, alerts = score_then_learn(Gaussian(), points)
+        diagonal = score_then_learn(Gaussian("diagonal"), points)[0]
+        batch = -IsolationForest(random_state=0).fit(points).score_samples(points)
+        rivals = scores, diagonal, trees(points), batch
+        areas = [roc_auc_score(odd, each[UNSCORED:]) for each in rivals]
+        alerts = alerts[UNSCORED:]
+        rows.append([path.stem, *areas, alerts[odd].mean(), 100 * alerts[~odd].mean()])
+    rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
     method = (
-        "ROC AUC, each row scored before it is learned. Each set is shuffled and cut to 50,000 "
-        f"rows, and the first {UNSCORED} are not scored. The target for the mean is 0.90. The "
-        "defaults were chosen on other shuffles of these same sets, so the figures are not "
-        "held out."
+        f"ROC AUC after the first {UNSCORED} rows, each scored before it is learned; "
+        "IsolationForest sees all rows first. The last two columns are for the alerts of `gaussian`. "
+        "Its defaults were chosen on these sets, so the figures are not held out."
     )
-    return Table("Gaussian: ranking anomalies", method, ["Detector", *SETS, "Mean"], rows)
+    header = ["Data", "`gaussian`", "Diagonal", "HalfSpaceTrees", "IsolationForest"]
+    header += ["Recall", "Normal rows flagged, %"]
+    return Table("Gaussian: real anomalies", method, header, rows)
 
 
 def normal_rows(rng, n_rows, n_features):
@@ -90,23 +90,6 @@ def false_alarms():
     header = ["Data", *(f"d = {width}" for width in widths)]
     rows = [[name, *values] for name, values in cells.items()]
     return Table("Gaussian: false alarms", method, header, rows)
-
-
-def alerts_on_anomalies():
-    streams = {f"`rbf:dims={dims}`": rows_of(f"rbf:dims={dims},seed=7", 30_000) for dims in DIMS}
-    cases = {name: (chunk.points, chunk.labels < 0) for name, chunk in streams.items()}
-    cases |= {name: shuffled(name, seed=0) for name in SETS}
-    rows = []
-    for name, (points, labels) in cases.items():
-        alerts, odd = score_then_learn(Gaussian(), points)[1], labels > 0
-        rows.append([name, alerts[odd].mean(), f"{1_000 * alerts[~odd].mean():.1f}"])
-    method = (
-        "Alerts with the defaults, start included. On `rbf` the noise is the anomaly. The aim is "
-        "one false alarm in 1,000; rare normal rows beyond a gap are flagged as gross anomalies. "
-        "The rule for long tails was chosen on other shuffles of these sets, among other data."
-    )
-    header = ["Data", "Recall", "False alarms per 1,000"]
-    return Table("Gaussian: alerts on anomalies", method, header, rows)
 
 
 def floods():
@@ -140,11 +123,11 @@ def speed_row(name, points):
         (len(rows), lambda: row_by_row(Gaussian(), rows)),
         (len(points), lambda: in_chunks(Gaussian(), scaled, 1_000)),
         (len(points), lambda: in_chunks(Gaussian(), scaled, 10_000)),
-        (len(points), lambda: in_chunks(Gaussian(covariance="full"), scaled, 1_000)),
+        (len(points), lambda: in_chunks(Gaussian("diagonal"), scaled, 1_000)),
     ]
     taken = seconds(*(job for _, job in jobs))
     peer, *ours = (count / time for (count, _), time in zip(jobs, taken, strict=True))
-    pairs = zip(ours, (10, 200, 200, None), strict=True)
+    pairs = zip(ours, (5, None, None, None), strict=True)
     return [name, rate(peer), *(f"{rate(own)}, {times(own / peer, aim)}" for own, aim in pairs)]
 
 
@@ -160,8 +143,8 @@ def speed():
     )
     header = ["Stream", "HalfSpaceTrees", "`_one`", "`_many`, 1,000 rows", "`_many`, 10,000 rows"]
     rows = [speed_row(name, points) for name, points in streams.items()]
-    return Table("Gaussian: speed", method, [*header, "Full covariance, 1,000 rows"], rows)
+    return Table("Gaussian: speed", method, [*header, "Diagonal, 1,000 rows"], rows)
 
 
 def tables():
-    return [ranking(), false_alarms(), alerts_on_anomalies(), floods(), speed()]
+    return [ranking(), false_alarms(), floods(), speed()]

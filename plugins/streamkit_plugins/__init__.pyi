@@ -6,3 +6,4 @@ from .fcm import FCM as FCM
 from .gaussian import Gaussian as Gaussian
 from .jlsmkc import JLSMKC as JLSMKC
 from .kmeans import KMeans as KMeans
+from .novelty import Novelty as Novelty

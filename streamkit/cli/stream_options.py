@@ -17,6 +17,7 @@ _SOURCES = "A name such as rbf:dims=5, a path, a quoted glob, or - for standard 
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "The column of true labels. It is never learned."},
     "id": {"metavar": "COLUMN", "help": "The column that names each row. It is never learned."},
+    "time": {"metavar": "COLUMN", "help": "The column of times, by default the first with dates."},
     "columns": {"metavar": "A,B,...", "help": "Use these columns and no others."},
     "ignore": {"metavar": "A,B,...", "help": "Leave these columns out."},
     "scale": {

@@ -241,6 +241,15 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         """Raise `ParameterError` unless `merge(other)` can work."""
         merging.check(self, other, follows_features=type(self).remap is not Learner.remap)
 
+    def _before_update(self, X: Floats) -> None:
+        """This and the next two let a base class keep state of its own in step with the sketch."""
+
+    def _answered(self, answer: Answer) -> None:
+        pass
+
+    def _merged(self, other: Self) -> None:
+        pass
+
     def _begin(self, n_features: int) -> None:
         if n_features != len(self.features):
             self._set_up()

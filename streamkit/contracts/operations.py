@@ -24,6 +24,7 @@ def _init(operation: Operation, learner: Any, n_features: int) -> None:
 
 
 def _update(operation: Operation, learner: Any, X: Any, w: Any = None) -> None:
+    learner._before_update(X)
     learner._answer = None
     learner.n_rows += len(X)
     operation(learner, X, np.ones(len(X)) if w is None else w)
@@ -34,6 +35,7 @@ def _query(operation: Operation, learner: Any) -> Any:
     if not isinstance(answer, wanted := learner._answer_type):
         owner, got = type(learner).__name__, type(answer).__name__
         raise ParameterError(f"{owner}: query must return a streamkit.{wanted.__name__}; got {got}")
+    learner._answered(answer)
     return answer
 
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
+from streamkit.contracts.series import SeriesDetector
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
@@ -23,6 +24,7 @@ from streamkit.evaluation.trials.detection import DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
 from streamkit.models.model import Model
+from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.steps import cut_anew
 from streamkit.registry import Kind
@@ -80,6 +82,10 @@ class Pass:
 
     def _feed(self, stream: Stream, on_rows: Callable[[int], object]) -> None:
         encoder = stream.new_encoder() if isinstance(stream, TableStream) else None
+        if encoder and any(
+            isinstance(each.build(seed), SeriesDetector) for each, seed in self.entries
+        ):
+            encoder.schema.clock = Clock()
         size, first, chunks = self._windows(stream, encoder)
         protocol = Protocol(self.settings.protocol, size, self.settings.measures)
         trials = list(self._trials(stream, protocol, first.labels is not None))

@@ -17,6 +17,7 @@ from streamkit.blocks.blur import GROUP
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
 from streamkit.contracts.learner import Learner
+from streamkit.contracts.series import SeriesDetector
 from streamkit.errors import InputError, ParameterError
 from streamkit.files import vectors
 from streamkit.files.cells import Cells, Origin
@@ -24,6 +25,7 @@ from streamkit.files.tables import from_table, table_of
 from streamkit.models.progress import Progress
 from streamkit.output.paths import lock_of, locked
 from streamkit.preprocessing import merging, records
+from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.layout import Feature, Layout
 from streamkit.preprocessing.report import listing
@@ -62,6 +64,8 @@ class Model(State):
         self.learners = list(learners)
         self.encoder = encoder
         self.progress = Progress()
+        if any(isinstance(learner, SeriesDetector) for learner in learners):
+            encoder.schema.clock = encoder.schema.clock or Clock()
 
     @classmethod
     def around(cls, learner: Learner[Any]) -> "Model":
@@ -133,7 +137,10 @@ class Model(State):
     def score_one(self, x: Mapping[str, Any]) -> float:
         """NaN for a row with no value to judge it by, where 0 would look healthy."""
         detector, row = self.detector, self.transform_one(x)
-        return detector.score_one(row) if row else math.nan
+        time, clock = x.get(self.encoder.time_column or ""), self.encoder.schema.clock
+        if clock and isinstance(time, str):
+            time = seconds if math.isfinite(seconds := copy.copy(clock).of_text(time)) else None
+        return detector.score_one(row, time) if row else math.nan
 
     def predict_many(self, X: Any) -> Any:
         """X is a data frame, or a matrix of `columns`."""
@@ -169,6 +176,7 @@ class Model(State):
 
             frame = nw.from_native(X, eager_only=True)
             wanted = {*self.columns, *(name.partition(".")[0] for name in self.columns)}
+            wanted.add(self.encoder.time_column or "")
             return table_of(
                 frame[:, [name for name in frame.columns if str(name) in wanted]].to_native()
             )

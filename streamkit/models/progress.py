@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from streamkit.incidents.log import IncidentLog
 from streamkit.state.parameters import Count
 from streamkit.state.state import State
 
@@ -21,7 +22,7 @@ class Read(NamedTuple):
     first, digest
         The checksum of the first row, and a digest of them all.
     shingles
-        The least hashes of runs of rows, by which an edited file is known.
+        The least hashes of runs of rows, by which an edited file is known, and then the last.
     cut
         A further row that was answered though it had no line end.
     ends
@@ -60,8 +61,11 @@ class Progress(State):
         inputs: list[Read]
         outputs: dict[str, Written]
         provisional: Read | None
+        incidents: dict[int, IncidentLog]
 
     def __init__(self) -> None:
         self.inputs: list[Read] = []
         self.outputs: dict[str, Written] = {}
         self.provisional: Read | None = None
+        self.incidents: dict[int, IncidentLog] = {}
+        """By the index of the detector."""

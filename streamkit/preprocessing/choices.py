@@ -9,7 +9,7 @@ from streamkit.files.cells import Origin
 from streamkit.terminal import printable
 
 LABEL_NAMES = ("class", "label", "labels", "class_label", "true_label", "ground_truth")
-KEYS = ("label", "id", "columns", "ignore")
+KEYS = ("label", "id", "time", "columns", "ignore")
 
 Choices = dict[str, list[str]]
 """For each of `KEYS` that was given, the names that it was given."""
@@ -78,6 +78,8 @@ def chosen_role(choices: Choices, name: str) -> str | None:
     for key in ("label", "id"):
         if name in choices.get(key, []):
             return key
+    if name in choices.get("time", []):
+        return "date"
     if name in choices.get("ignore", []) or name not in choices.get("columns", [name]):
         return "ignored"
     return None

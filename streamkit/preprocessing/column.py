@@ -94,7 +94,7 @@ class Column(State):
     def fault_of(self, text: str, mark: str) -> str:
         """What is wrong with a cell that is known to be bad."""
         if values.marks_of(text) and mark not in values.marks_of(text):
-            return "leaves the decimal mark in doubt; give --decimal point or --decimal comma"
+            return f"does not have the decimal mark {mark!r}; see --decimal"
         if values.marks_of(text) and values.to_number(text, mark, self.unit) is None:
             usual = f"in {self.unit!r}" if self.unit else "plain"
             return f"differs in its unit from the column's other numbers, which are {usual}"

@@ -18,7 +18,7 @@ from streamkit.preprocessing.sample import SAMPLE_ROWS, Sample, widened
 from streamkit.preprocessing.scale import Method, Scale
 from streamkit.preprocessing.schema import Schema
 from streamkit.preprocessing.steps import Change, Step
-from streamkit.preprocessing.voting import is_counter
+from streamkit.preprocessing.voting import is_counter, is_unix_time
 from streamkit.state.state import State
 
 SETTLING_ROWS = 32
@@ -85,10 +85,22 @@ class Encoder(State):
 
     def renew_layout(self) -> Layout:
         self.scale.widen(self.schema.n_slots)
-        features = list(self._features())
-        if self._layout is None or features != self._outline:
-            self._layout, self._outline = Layout(features, self.schema.having("nominal")), features
+        time = self.schema.columns.get(self.time_column or "")
+        nominal = list(self.schema.having("nominal"))
+        outline = list(self._features()), nominal, time.slot if time else None
+        if self._layout is None or outline != self._outline:
+            self._layout, self._outline = Layout(*outline), outline
         return self._layout
+
+    @property
+    def time_column(self) -> str | None:
+        """That of the schema's clock, or else a counter of Unix time."""
+        if (clock := self.schema.clock) is None:
+            return None
+        lows = {
+            name: self.scale.totals.low[self.schema.columns[name].slot] for name in self.counters
+        }
+        return clock.column or next((name for name in lows if is_unix_time(lows[name])), None)
 
     def numeric(self) -> dict[str, Column]:
         """The numeric columns that have had a value, and are no counters."""
@@ -163,7 +175,7 @@ class Encoder(State):
     def review(self) -> Layout:
         """Judge the columns and their scale by the rows so far."""
         rows, is_young = self.sampled(), self.sample.n_seen <= SETTLING_ROWS
-        for name, column in self.schema.having("text", *["nominal"] * is_young).items():
+        for name, column in self.schema.having("text", "nominal").items():
             self._judge_text(name, column, np.floor(rows[:, column.slot]), is_young)
         if self.sample.n_seen <= SAMPLE_ROWS:
             self._find_counters(rows)
@@ -184,7 +196,11 @@ class Encoder(State):
         is_meant = self.schema.is_wanted(name) or column.levels.is_declared
         # The sample lacks blank rows, which may be most of the very first.
         is_same = is_young and len(column.levels.names) == 1 < column.levels.n_cells
-        if is_meant or is_same or (is_told and 0 < 2 * n_distinct <= len(codes)):
+        # Notes may repeat at first. It takes clear evidence to drop features that are learned.
+        stays = (
+            column.role == "nominal" and not is_young and n_distinct <= max(0.75 * len(codes), 8)
+        )
+        if is_meant or is_same or stays or (is_told and 0 < 2 * n_distinct <= len(codes)):
             column.role = "nominal"
         elif codes.max(initial=0) >= max(MAX_LEVELS, SAMPLE_ROWS // 2):
             column.role, column.levels = "free text", Levels()

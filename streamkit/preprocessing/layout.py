@@ -10,6 +10,7 @@ from streamkit.errors import InputError
 from streamkit.preprocessing.levels import NOVEL
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import Columns
+from streamkit.rows.times import in_seconds
 from streamkit.rows.values import LARGEST_VALUE
 
 NOVEL_HEIGHT = 10.0
@@ -32,7 +33,13 @@ class Feature(NamedTuple):
 class Layout:
     """Features in the order that learners keep them, so that no row has to be rearranged."""
 
-    def __init__(self, features: Iterable[Feature], nominal: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        features: Iterable[Feature],
+        nominal: Collection[str] = (),
+        time_slot: int | None = None,
+    ) -> None:
+        self.time_slot = time_slot
         by_name: dict[Hashable, Feature] = {}
         for feature in features:
             if (other := by_name.setdefault(feature.name, feature)).column != feature.column:
@@ -50,6 +57,7 @@ class Layout:
         self.numeric = list(dict.fromkeys(feature.column for feature in numbers))
         self.needs_numbers = len(numbers) >= max(1, len(nominal))
         """Whether a row with no number is blank. Where most columns are nominal, it is not."""
+        self.units = {each.name: (each.factor, each.offset) for each in ordered}
         self.numeric_slots = [feature.slot for feature in numbers]
         self._slots = np.array([feature.slot for feature in ordered], dtype=np.int64)
         self._factors = np.array([feature.factor for feature in ordered])
@@ -71,7 +79,9 @@ class Layout:
         points = np.multiply(by_feature.T, self._factors, order="C")
         if self._offsets.any():
             points += self._offsets
-        return Chunk(points.clip(-LARGEST_VALUE, LARGEST_VALUE, out=points), None, self.names)
+        points.clip(-LARGEST_VALUE, LARGEST_VALUE, out=points)
+        times = None if self.time_slot is None else in_seconds(values[:, self.time_slot])
+        return Chunk(points, None, self.names, times=times)
 
     def with_units_of(self, later: "Layout") -> "Layout":
         """The same to a learner, but each constant feature has the unit that it gets later."""
@@ -83,7 +93,11 @@ class Layout:
             ):
                 offset = old.offset + old.constant * (old.factor - factor)
                 features[name] = old._replace(factor=factor, offset=offset)
-        return self if features == self.features else Layout(features.values(), self._nominal)
+        return (
+            self
+            if features == self.features
+            else Layout(features.values(), self._nominal, self.time_slot)
+        )
 
     def in_units_of(self, earlier: "Layout") -> "Layout":
         """These features, of which those that are known keep their earlier scale."""

@@ -16,9 +16,11 @@ from streamkit.files.cells import Array, Cells, Hints, check_count
 from streamkit.files.lines import WRONG_ENCODING
 from streamkit.preprocessing import voting
 from streamkit.preprocessing.choices import Choices, chosen_role, resolve, usual_label
+from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.column import Column
 from streamkit.preprocessing.decimal_mark import DecimalMark
 from streamkit.preprocessing.levels import Distinct
+from streamkit.rows.times import LATEST
 from streamkit.rows.values import LARGEST_VALUE
 from streamkit.state.parameters import Count, Range
 from streamkit.state.state import State
@@ -48,6 +50,8 @@ class Schema(State):
     """What is known of a stream's columns. It depends on the rows, never on how they were cut."""
 
     state_version = 2
+    clock: Clock | None = None
+    """Times are read only for those who ask, by setting this."""
 
     class Form:
         choices: dict[str, list[str]]
@@ -56,6 +60,7 @@ class Schema(State):
         n_slots: Annotated[int, Range(0, _MOST_SLOTS)]
         n_read: Count
         n_skipped: Count
+        clock: Clock | None
 
         @staticmethod
         def each_slot_has_one_column(schema: "Schema") -> bool:
@@ -71,7 +76,7 @@ class Schema(State):
         self.n_slots = self.n_read = self.n_skipped = 0
 
     def chosen(self, key: str) -> str | None:
-        """The name of the `label` or the `id` column."""
+        """The name of the `label`, the `id` or the `time` column."""
         return next(iter(self.choices.get(key, [])), None)
 
     def is_wanted(self, name: str) -> bool:
@@ -139,7 +144,7 @@ class Schema(State):
     def peek(self, cells: Cells) -> ParsedRows:
         """Rows that are only asked about, and change nothing."""
         reader = copy.copy(self)
-        reader.decimal = copy.deepcopy(self.decimal)
+        reader.decimal, reader.clock = copy.deepcopy((self.decimal, self.clock))
         (rows,) = reader.read(cells, skip=False, learn=False)
         return rows
 
@@ -174,10 +179,28 @@ class Schema(State):
         read = values.map_columns(values.to_numbers, list(scalars.values()), mark)
         for name, numbers in zip(scalars, read, strict=True):
             matrix[self.columns[name].slot] = numbers
+        self._add_times(cells, matrix)
         if doubt is None:
             return matrix, len(cells), ""
         advice = "leaves the decimal mark in doubt; give --decimal point or --decimal comma"
         return matrix, doubt.row, f"{_cell(cells, doubt.column, doubt.row)} {advice}"
+
+    def _add_times(self, cells: Cells, matrix: Floats) -> None:
+        """The time is the chosen column, or else the first with dates. It has a slot to spare."""
+        if (clock := self.clock) is None:
+            return
+        dates = (
+            name
+            for name, each in self._cells_of(cells, "date", "id").items()
+            if self.columns[name].role == "date"
+            or any(map(values.is_date, values.first_values(each, 1)[1]))
+        )
+        clock.column = self.chosen("time") or clock.column or next(dates, None)
+        if clock.column in cells.columns.keys() & self.columns.keys():
+            seconds = clock.seconds(cells.columns[clock.column])
+            is_bad = np.abs(seconds) > LATEST
+            seconds = np.where(is_bad, np.inf if self.chosen("time") else np.nan, seconds)
+            matrix[self.columns[clock.column].slot] = seconds
 
     def _turnings(self, texts: dict[str, Distinct], kept: Ints) -> Iterator[tuple[int, str]]:
         """The rows from which columns of text turn out to hold numbers."""
@@ -276,6 +299,8 @@ class Schema(State):
         slot = int((np.abs(matrix[:, row]) > LARGEST_VALUE).argmax())
         name = next(name for name, c in self.columns.items() if c.slot <= slot < c.slots.stop)
         column, cell = self.columns[name], cells.columns[name][row].as_py()
+        if name == self.chosen("time"):
+            return f"{_cell(cells, name, row)} is not a time"
         if column.width:
             return f"{place}, column {name!r}: {vectors.fault_of(cell, column.width)}"
         return f"{_cell(cells, name, row)} {column.fault_of(str(cell), self.decimal.mark or '.')}"

@@ -107,11 +107,10 @@ class Prepared(Chunk):
         first = steps[0].change.before.with_units_of(steps[-1].change.after)
         after, is_one = steps[-1].change.after, len(steps[0].values) == len(values)
         known = steps[0].change.after is after and is_one
-        points = (steps[0].learned if known else after.for_learners(values)).points
+        learned = steps[0].learned if known else after.for_learners(values)
         asked = steps[0].asked if known and first is after else first.for_learners(values, True)
-        return cls(
-            points, labels, after.names, None, Chunk(asked.points, labels, first.names), steps
-        )
+        before = Chunk(asked.points, labels, first.names)
+        return cls(learned.points, labels, after.names, None, before, steps, times=learned.times)
 
 
 def cut_anew(chunks: Sequence[Chunk], size: int) -> Iterator[Chunk]:

@@ -33,7 +33,7 @@ def voters(cells: Array, origin: Origin) -> tuple[Ints, list[str]]:
     return values.first_values(cells, n_voters(origin))
 
 
-def _is_unix_time(number: float) -> bool:
+def is_unix_time(number: float) -> bool:
     """From 1998 to 2096, in seconds or a thousandth, millionth or billionth of one."""
     return any(9e8 <= number / 1000**power < 4e9 for power in range(4))
 
@@ -51,7 +51,7 @@ def is_counter(name: str, numbers: Floats) -> bool:
     if len(numbers) < _FEWEST_COUNTS or numbers[-1] == numbers[0]:
         return False
     steps *= np.sign(numbers[-1] - numbers[0])
-    if _is_unix_time(numbers[0]):  # Events may share a second, or be logged a little late.
+    if is_unix_time(numbers[0]):  # Events may share a second, or be logged a little late.
         return bool(np.abs(steps).sum() <= max(len(steps) ** 0.5 / 2, 1.001) * steps.sum())
     if steps.min() < 0 or 2 * np.count_nonzero(steps) <= len(steps):
         return False
@@ -72,7 +72,7 @@ def role_of(name: str, voters: Sequence[str], chosen: bool) -> str:
     first = values.to_number(voters[0], ".")
     if chosen or first is None:
         return "number"
-    if _DATE.search(name) or (_TIME.search(name) and _is_unix_time(first)):
+    if _DATE.search(name) or (_TIME.search(name) and is_unix_time(first)):
         return "date"
     return "identifier" if _IDENTIFIER.search(name) and first.is_integer() else "number"
 

@@ -163,7 +163,7 @@ class Intake(State):
 
     def rows_to_learn(self, X: Any, w: Any) -> tuple[Floats, Floats, bool]:
         """Checked rows in the batch's columns, their weights, and whether all values are known."""
-        rows, complete, names, named = self._read(X)
+        rows, complete, names, named = self.read(X)
         weights = np.ones(len(rows)) if w is None else to_weights(w, len(rows))
         if not (complete and names and (w is None or weights.all())):
             useful = (weights > 0) & np.isfinite(rows).any(axis=1)
@@ -176,9 +176,12 @@ class Intake(State):
 
     def rows_to_answer(self, X: Any) -> tuple[Floats, bool]:
         """Checked and filled rows in the sketch's columns, and whether all values were known."""
-        given, complete, names, _ = self._read(X)
+        given, complete, names, _ = self.read(X)
         rows = self.columns.arrange(given, names)
-        if (complete and rows is given) or is_complete(rows):
+        return (rows, True) if complete and rows is given else self._completed(rows)
+
+    def _completed(self, rows: Floats) -> tuple[Floats, bool]:
+        if is_complete(rows):
             return rows, True
         blank = ~np.isfinite(rows).any(axis=1)
         rows = self.presence.resolved(rows, self.columns.names)
@@ -186,6 +189,13 @@ class Intake(State):
             rows = self.donors.filled(rows)
         rows[blank] = np.nan
         return rows, False
+
+    def latest_waiting(self, count: int) -> Floats:
+        """The last rows of the batch, as `rows_to_answer` gives them."""
+        rows = self.batch.rows[-count:].copy()
+        if self.has_adopted_all and is_complete(rows):
+            return rows
+        return self._completed(self.columns.arrange(rows, self.batch.columns.names))[0]
 
     def row_to_answer(self, x: Mapping[Hashable, Any]) -> Floats | None:
         """The same for one row; None if it has no value for any of the sketch's columns."""
@@ -195,7 +205,7 @@ class Intake(State):
         row = self.presence.resolved(self.columns.values_of(x, known)[None], self.columns.names)
         return (self.donors.filled(row) if self.donors.n_seen else row).ravel()
 
-    def _read(self, X: Any) -> tuple[Floats, bool, Sequence[Hashable], bool]:
+    def read(self, X: Any) -> tuple[Floats, bool, Sequence[Hashable], bool]:
         """X's matrix, whether that is complete, its column names, and whether X gave them."""
         cells, given = frames.unpack(X)
         check_width(width := cells.shape[1])

@@ -1,7 +1,7 @@
 """Answering each row and then learning it, with a result that no chunking can change."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,16 @@ from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
 from streamkit.contracts.event import Event
+from streamkit.contracts.series import SeriesDetector
 from streamkit.files.cells import Origin, numbered
+from streamkit.incidents.log import (
+    LEAST_SHARE,
+    MOST_BLAMED,
+    Duration,
+    Incident,
+    IncidentLog,
+    Scored,
+)
 from streamkit.models.model import Model
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.gaps import UnknownCounts
@@ -20,10 +29,7 @@ from streamkit.preprocessing.schema import Schema
 from streamkit.preprocessing.steps import Change, Step
 from streamkit.rows.chunk import Chunk
 
-MOST_REASONS = 3
 _REHEARSED_ROWS = 1_100
-_LEAST_SHARE = 0.25
-"""A column is named if it adds at least this share of what the foremost adds."""
 
 
 class Alerts(NamedTuple):
@@ -41,10 +47,24 @@ class Report(NamedTuple):
     event: Event
 
 
+class Watching(NamedTuple):
+    """What it takes to report incidents: their least duration, and each row's time or id."""
+
+    least: Duration
+    name: Callable[[int], Any]
+
+
 class Answers:
     """What each learner says of some rows: cluster ids, or `Alerts`."""
 
-    def __init__(self, model: Model, values: Floats, learn: bool, gaps: UnknownCounts) -> None:
+    def __init__(
+        self,
+        model: Model,
+        values: Floats,
+        learn: bool,
+        gaps: UnknownCounts,
+        watching: Watching | None = None,
+    ) -> None:
         count = len(values)
         self.by_learner: list[Ints | Alerts] = [
             Alerts(np.empty(count), np.empty(count, np.bool_), [])
@@ -53,7 +73,9 @@ class Answers:
             for learner in model.learners
         ]
         self.reports: list[Report] = []
-        self._model = model
+        self.incidents: list[tuple[int, int, Incident]] = []
+        """The index of the row and of the learner, and the incident as it opened or closed."""
+        self._model, self._watching = model, watching
         self._shares: dict[int, list[Floats]] = {}
         """For each detector, what each feature adds to the alerts that have no reasons yet."""
         if not learn:
@@ -71,9 +93,17 @@ class Answers:
                         self._collect_events(index, 0, start - 1)
                     self._answer_and_learn(index, step, start)
                 else:
-                    self._answer(index, step.asked, start, step.change.after)
+                    self._answer_only(index, step)
                 self._give_reasons(index, step.change.after)
             start, was_settled = start + len(step.values), step.is_settled
+
+    def _answer_only(self, index: int, step: Step) -> None:
+        learner = self._model.learners[index]
+        if isinstance(learner, SeriesDetector):
+            learner.flush()
+        self._answer(index, step.asked, 0, step.change.after)
+        if isinstance(learner, SeriesDetector):
+            learner.pass_over(step.asked)
 
     def _answer_and_learn(self, index: int, step: Step, start: int) -> None:
         learner = self._model.learners[index]
@@ -91,10 +121,24 @@ class Answers:
             answers.scores[place] = learner.score_many(rows)
             answers.flagged[place] = flagged = answers.scores[place] > learner.threshold
             if flagged.any():
-                alerts = Chunk(rows.points[flagged], None, rows.features)
-                shares = learner.answer_rows(alerts, learner.answer.contributions, 0.0)
+                if isinstance(learner, SeriesDetector):
+                    shares = learner.explain_many(rows)[flagged]
+                else:
+                    shares = learner.explain_many(Chunk(rows.points[flagged], None, rows.features))
                 shares = layout.columns.arrange(shares, learner.features, 0.0)
                 self._shares.setdefault(index, []).append(shares)
+            if watching := self._watching:
+                name = watching.name
+                scored = Scored(
+                    rows,
+                    answers.scores[place],
+                    flagged,
+                    lambda row: name(start + row),
+                    layout.units,
+                )
+                log = self._model.progress.incidents.setdefault(index, IncidentLog())
+                found = log.add(learner, scored, watching.least)
+                self.incidents += [(start + row, index, incident) for row, incident in found]
         else:
             answers[place] = learner.predict_many(rows)
 
@@ -125,9 +169,9 @@ def rehearse(model: Model) -> None:
 
 
 def _foremost_columns(shares: Floats, layout: Layout) -> list[list[str]]:
-    order = np.argsort(-shares, axis=1, kind="stable")[:, :MOST_REASONS]
+    order = np.argsort(-shares, axis=1, kind="stable")[:, :MOST_BLAMED]
     top = np.take_along_axis(shares, order, axis=1)
-    counts = ((top > 0) & (top >= _LEAST_SHARE * top[:, :1])).sum(axis=1)
+    counts = ((top > 0) & (top >= LEAST_SHARE * top[:, :1])).sum(axis=1)
     columns = np.array([feature.column for feature in layout.features.values()], dtype=object)
     named = zip(columns[order].tolist(), counts.tolist(), strict=True)
     return [list(dict.fromkeys(names[:count])) for names, count in named]

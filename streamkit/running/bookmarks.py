@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -118,6 +119,8 @@ class Bookmarks:
         self._unclaimed, self._earlier = list(earlier), list(earlier)
         self._open: Bookmark | None = None
         self._closed: list[Read] = []
+        self._sources: dict[int, Input] = {}
+        """The files of this run, by their first row."""
 
     def reads(self) -> list[Read]:
         own = [*self._closed, *([self._open.read()] if self._open else [])]
@@ -135,7 +138,7 @@ class Bookmarks:
         if mark.is_known:
             # Rows that are all alike, as of an idle machine, are no sign of a copy.
             copies = [read for read in (*self._earlier, *self._closed) if read.is_varied]
-            known = dict.fromkeys([*self._unclaimed, *copies])
+            known = dict.fromkeys([*self._unclaimed, *copies, *self._earlier_copy(source, mark)])
             mark = self._farthest(source, mark, [read for read in known if mark.may_be(read)])
             if mark.origin is None and source.is_file:
                 self._refuse_if_edited(source, mark)
@@ -143,6 +146,15 @@ class Bookmarks:
                 self._unclaimed.remove(mark.origin)
             self._open = mark
         return mark
+
+    def _earlier_copy(self, source: Input, mark: Bookmark) -> list[Read]:
+        """The whole file, if it was copied from one of this run before that grew further."""
+        original = self._sources.setdefault(mark.first, source) if source.is_file else source
+        if original is source:
+            return []
+        whole, start = Bookmark(source), Bookmark(original)
+        whole.pass_over(sys.maxsize)
+        return [read] if (read := whole.read()).is_varied and start.reaches(read) else []
 
     def _farthest(self, source: Input, mark: Bookmark, reads: list[Read]) -> Bookmark:
         reads.sort(key=lambda read: read.n_rows)
@@ -163,11 +175,10 @@ class Bookmarks:
 
     def _refuse_if_edited(self, source: Input, mark: Bookmark) -> None:
         """Taking an edited file for a new one would answer most of its rows twice."""
-        suspects = [read for read in self._unclaimed if read.path == mark.path or mark.may_be(read)]
         is_edited = any(
-            read.ends and read.path == mark.path and mark.may_be(read) for read in suspects
+            read.ends and read.path == mark.path and mark.may_be(read) for read in self._unclaimed
         )
-        if suspects := [read for read in suspects if read.shingles]:
+        if suspects := [read for read in self._unclaimed if read.shingles]:
             missing = np.concatenate([read.shingles for read in suspects])
             for cells in source.read():
                 found = fingerprints.shingles(fingerprints.checksums(cells))

@@ -1,7 +1,7 @@
-"""Answers and events as the lines of CSV or of JSON Lines."""
+"""Answers, events and incidents as the lines of CSV or of JSON Lines."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +14,18 @@ from streamkit.output import spreadsheet
 from streamkit.running.answers import Alerts, Answers
 
 EVENT_FIELDS = ("row", "learner", "kind", "before", "after")
+INCIDENT_FIELDS = (
+    "row",
+    "learner",
+    "incident",
+    "status",
+    "start",
+    "end",
+    "peak",
+    "features",
+    "values",
+    "expected",
+)
 
 
 def field_names(id_name: str | None, detects: Sequence[bool]) -> list[str]:
@@ -43,10 +55,11 @@ class Csv:
         return ["", *[","] * (len(names) - 1), "\n"]
 
     def cell(self, value: Any) -> str:
-        """A tuple holds ids, and a list holds names."""
+        """A tuple holds ids, and a list holds names or values."""
         if isinstance(value, tuple):
             return " ".join(map(str, value))
-        return spreadsheet.csv_cell(*value if isinstance(value, list) else [str(value)])
+        parts = value if isinstance(value, list) else [value]
+        return spreadsheet.csv_cell(*("" if part is None else str(part) for part in parts))
 
     def plain(self, texts: Array) -> Array:
         """`cell` for texts with nothing `special`."""
@@ -63,12 +76,27 @@ class Csv:
         return bytes(whole[0].as_buffer())
 
     def events(self, answers: Answers, row_numbers: Ints) -> bytes:
-        *before, end = self.joints(EVENT_FIELDS)
+        lines = [
+            (int(row_numbers[row]), learner + 1, event.kind, event.before, event.after)
+            for row, learner, event in sorted(answers.reports, key=lambda report: report[:2])
+        ]
+        return self._lines(EVENT_FIELDS, lines)
+
+    def incidents(self, answers: Answers, row_numbers: Ints) -> bytes:
         lines = []
-        for row, learner, event in sorted(answers.reports, key=lambda report: report[:2]):
-            cells = int(row_numbers[row]), learner + 1, event.kind, event.before, event.after
-            lines += [*map(str.__add__, before, map(self.cell, cells)), end]
-        return "".join(lines).encode()
+        for row, learner, each in sorted(answers.incidents, key=lambda report: report[:2]):
+            place = int(row_numbers[row]), learner + 1, each.number
+            span = "open" if each.end is None else "closed", each.start, each.end, each.peak
+            names = [str(blame.feature) for blame in each.blamed]
+            values = [_known(blame.value) for blame in each.blamed]
+            expected = [_known(blame.expected) for blame in each.blamed]
+            lines.append((*place, *span, names, values, expected))
+        return self._lines(INCIDENT_FIELDS, lines)
+
+    def _lines(self, names: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:
+        *before, end = self.joints(names)
+        texts = ("".join(map(str.__add__, before, map(self.cell, cells))) + end for cells in lines)
+        return "".join(texts).encode()
 
     def _ids(self, ids: Array) -> Array:
         texts = ids.cast(pa.string())
@@ -104,6 +132,10 @@ class JsonLines(Csv):
 
     def plain(self, texts: Array) -> Array:
         return pc.binary_join_element_wise('"', texts, '"', "")
+
+
+def _known(value: float) -> float | None:
+    return value if np.isfinite(value) else None
 
 
 def _digits(numbers: np.ndarray[Any, Any]) -> Array:

@@ -22,7 +22,7 @@ Options = Mapping[str, Any]
 """Those for the input that the user gave."""
 
 # A model keeps its memory unless told another: `fit` chooses one by itself, and defaults change.
-_MEMORY = ("horizon", "max_micro_clusters")
+_MEMORY = ("horizon", "max_micro_clusters", "covariance")
 
 
 def open_model(
@@ -103,7 +103,8 @@ def check_input(model: Model, cells: Cells, options: Options, learn: bool) -> No
     if learn:
         _check_same(schema, given, cells)
     else:
-        schema.choices["id"] = [name for name in wanted.get("id", []) if name in names]
+        for key in ("id", "time"):
+            schema.choices[key] = [name for name in wanted.get(key, []) if name in names]
         for name in schema.columns.keys() - set(model.columns):
             schema.columns[name].role = choices.chosen_role(wanted, name) or "ignored"
 

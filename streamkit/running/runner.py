@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import logging
 import os
 import sys
@@ -12,19 +13,22 @@ from pathlib import Path
 import pyarrow as pa
 
 from streamkit import saving
+from streamkit.arrays import Ints
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.cells import Cells
+from streamkit.incidents.log import Duration
 from streamkit.models.model import Model
 from streamkit.models.progress import Read
 from streamkit.preprocessing import report
+from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.gaps import UnknownCounts
 from streamkit.preprocessing.sample import SAMPLE_ROWS
 from streamkit.preprocessing.schema import ParsedRows
 from streamkit.running import resuming
-from streamkit.running.answers import Answers, rehearse
+from streamkit.running.answers import Answers, Watching, rehearse
 from streamkit.running.bookmarks import Bookmark, Bookmarks, cut_line
-from streamkit.running.formats import EVENT_FIELDS, FORMATS, field_names
+from streamkit.running.formats import EVENT_FIELDS, FORMATS, INCIDENT_FIELDS, field_names
 from streamkit.running.signals import Signals, Stopped
 from streamkit.running.sink import Sink
 from streamkit.streams.table import Input, TableStream
@@ -36,7 +40,10 @@ _logger = logging.getLogger("streamkit")
 
 
 class Runner:
-    """`outputs` has the `answers`, and perhaps the `events`. `options` are those for the input."""
+    """`outputs` has the `answers`, and perhaps `events` and `incidents`.
+
+    `options` are those for the input, and `least` is the minimum duration of an incident.
+    """
 
     def __init__(
         self,
@@ -47,9 +54,15 @@ class Runner:
         checkpoint: Path | None,
         interval: float,
         learn: bool,
+        least: Duration,
     ) -> None:
         if "events" in outputs and all(isinstance(each, Detector) for each in model.learners):
             raise ParameterError("--events reports on clusters, so it needs a clusterer")
+        if "incidents" in outputs:
+            if not any(isinstance(each, Detector) for each in model.learners):
+                raise ParameterError("--incidents groups alerts, so it needs a detector")
+            model.encoder.schema.clock = model.encoder.schema.clock or Clock()
+        self._least = least
         self._model, self._stream, self._options, self._learn = model, stream, options, learn
         self._checkpoint, self._interval = checkpoint if learn else None, interval
         self._formats = {role: FORMATS[format] for role, (_, format) in outputs.items()}
@@ -196,7 +209,11 @@ class Runner:
     def _open(self, n_before: int, is_live: bool) -> None:
         detects = [isinstance(learner, Detector) for learner in self._model.learners]
         id_name = self._model.encoder.schema.chosen("id")
-        names = {"answers": field_names(id_name, detects), "events": list(EVENT_FIELDS)}
+        names = {
+            "answers": field_names(id_name, detects),
+            "events": list(EVENT_FIELDS),
+            "incidents": list(INCIDENT_FIELDS),
+        }
         for role, sink in self._sinks.items():
             start = self._formats[role].start(names[role])
             sink.check(start, self._n_passed_over > 0, continues=self._is_saved_model and is_live)
@@ -215,7 +232,16 @@ class Runner:
     def _answer(self, model: Model, rows: ParsedRows) -> None:
         id_name, had_blanks = model.encoder.schema.chosen("id"), self._gaps.n_blank
         numbers = self._n_earlier_answers + rows.n_before + rows.kept + 1
-        answers = Answers(model, rows.values, self._learn, self._gaps)
+        watching = Watching(self._least, functools.partial(_name_of_row, model, rows, numbers))
+        answers = Answers(
+            model,
+            rows.values,
+            self._learn,
+            self._gaps,
+            watching if "incidents" in self._sinks else None,
+        )
+        if self._least.seconds and model.encoder.is_settled and not model.encoder.time_column:
+            raise InputError("--min-duration is a time, so name the column of times with --time")
         if rows.cells.origin.live and self._gaps.n_blank and not had_blanks:
             # A pipe may never end, so the count at the end would come too late.
             _logger.info("Rows with no number are coming in; they are not learned.")
@@ -224,8 +250,8 @@ class Runner:
             report.announce(model.encoder, self._told)
         ids = rows.column(id_name) if id_name else pa.array(numbers)
         self._sinks["answers"].write(self._formats["answers"].answers(self._fields, ids, answers))
-        if "events" in self._sinks:
-            self._sinks["events"].write(self._formats["events"].events(answers, numbers))
+        for role in self._sinks.keys() & {"events", "incidents"}:
+            self._sinks[role].write(getattr(self._formats[role], role)(answers, numbers))
 
     def _wait(self) -> None:
         """While a pipe is silent."""
@@ -261,6 +287,16 @@ class Runner:
             report.announce(encoder, self._told)
             report.count_skipped(encoder.schema)
             self._gaps.announce(encoder.layout)
+
+
+def _name_of_row(model: Model, rows: ParsedRows, numbers: Ints, row: int) -> str | int:
+    """Its time as it was written, or else its id, or else its number."""
+    for name in (model.encoder.time_column, model.encoder.schema.chosen("id")):
+        if name in rows.cells.columns:
+            cell = rows.cells.columns[name][int(rows.kept[row])].as_py()
+            if cell is not None:
+                return str(cell)
+    return int(numbers[row])
 
 
 def _lacks_line_end(cells: Cells) -> bool:

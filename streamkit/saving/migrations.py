@@ -130,6 +130,25 @@ def _atpc_1(old: Record) -> Record:
     return Record(old.cls, fields, 2)
 
 
+def _gaussian_1(old: Record) -> Record:
+    """Its history of 4,000 rows gives the shared alert rule its first peaks."""
+    fields = {name: value for name, value in old.fields.items() if name != "history"}
+    if "history" in old.fields:
+        n_rows, history = old["n_rows"], old["history"]
+        count = min(n_rows - n_rows // 3, history.shape[1])
+        scores, fields["outlyingness"] = history[:, np.arange(n_rows - count, n_rows) % 4_000]
+        if old["robust"]:
+            scores = np.minimum(scores, 100) + 10 * np.log10(np.maximum(scores / 100, 1))
+        found = scores[count % 30 :].reshape(-1, 30).max(axis=1)
+        peaks, sizes = np.zeros(266), np.zeros(266, np.int64)
+        peaks[: len(found)], sizes[: len(found)] = found, 30
+        rule = {"peaks": peaks, "sizes": sizes, "n_peaks": len(found), "block": np.empty(0)}
+        rule |= {"held": np.sort(found), "n_held_rows": 30 * len(found), "n_scores": n_rows}
+        rule |= {"opened": -300, "alerted": -300}
+        fields["_alert_rule"] = Record.new("streamkit.contracts.alerts.AlertRule", rule, 1)
+    return Record(old.cls, fields, 2)
+
+
 def _intake_1(old: Record) -> Record:
     """An absent key was always unknown, so all its features are dense."""
     presence = Record.new("streamkit.rows.presence.Presence", {"counts": {}, "sparse": {}}, 1)
@@ -211,11 +230,13 @@ def _progress_1(old: Record) -> Record:
         )
         for path, read in old["inputs"].items()
     ]
-    return Record(old.cls, {"inputs": inputs, "outputs": old["outputs"], "provisional": None}, 2)
+    fields = {"inputs": inputs, "outputs": old["outputs"], "provisional": None, "incidents": {}}
+    return Record(old.cls, fields, 2)
 
 
 MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
     ("streamkit-ml:atpc", 1): _atpc_1,
+    ("streamkit-ml:gaussian", 1): _gaussian_1,
     ("streamkit.Intake", 1): _intake_1,
     ("streamkit.Encoder", 1): _encoder_1,
     ("streamkit.Progress", 1): _progress_1,

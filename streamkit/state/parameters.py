@@ -73,7 +73,7 @@ class Parameter:
         for kind in self.kinds:
             name = _KIND_NAMES.get(kind, f"a {kind.__name__}")
             words.append(f"{name} {self.range}".strip() if kind in (int, float) else name)
-        return ", or ".join(words) or "anything"
+        return ", or ".join(dict.fromkeys(words)) or "anything"
 
     @property
     def about(self) -> str:
@@ -130,7 +130,7 @@ def _read_hint(parameter: Parameter, hint: Any) -> Parameter:
 def _parameters(constructor: Callable[..., None], owner: type) -> dict[str, Parameter]:
     hints: dict[str, Any] = {}
     if issubclass(owner, Configurable):
-        source = constructor if _has_own_constructor(owner) else owner
+        source = constructor if has_own_constructor(owner) else owner
         hints = typing.get_type_hints(source, include_extras=True)
     _, *arguments = inspect.signature(constructor).parameters.values()
     return {
@@ -147,7 +147,7 @@ def parameters_of(cls: Any) -> dict[str, Parameter]:
     return _parameters(cls.__init__, cls)
 
 
-def _has_own_constructor(cls: type) -> bool:
+def has_own_constructor(cls: type) -> bool:
     return any(
         "__init__" in vars(base) and "__dataclass_fields__" not in vars(base)
         for base in cls.__mro__
@@ -211,7 +211,7 @@ class Configurable:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if not _has_own_constructor(cls):
+        if not has_own_constructor(cls):
             dataclasses.dataclass(cls, eq=False, repr=False)
         if "__init__" in vars(cls):
             cls.__init__ = _checking(cls.__init__, cls)  # type: ignore[method-assign]

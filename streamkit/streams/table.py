@@ -47,6 +47,7 @@ class TableStream(Stream):
     _: dataclasses.KW_ONLY
     label: options.Label = None
     id: options.Id = None
+    time: Annotated[Any, "The column of times; none for the first that has dates."] = None
     columns: options.Wanted = None
     ignore: options.Ignored = None
     scale: options.Scaling = "auto"

@@ -134,7 +134,7 @@ def _drifting(subject: Subject, position: int, n_rows: int) -> Floats:
 
 def _size_of(learner: Any) -> int:
     """The bytes that the author's attributes hold. The base class caps its own."""
-    base = {"events", "_intake", "_answer", "_named_centers"}
+    base = {"events", "_intake", "_answer", "_named_centers", "_alert_rule"}
     waiting = [value for name, value in vars(learner).items() if name not in base]
     seen, size = {id(learner)}, 0
     while waiting:

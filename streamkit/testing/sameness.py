@@ -1,5 +1,6 @@
 """The promises that two ways to the same rows give the same model."""
 
+import copy
 import itertools
 import os
 import pickle
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from streamkit.arrays import NOISE, Floats
+from streamkit.contracts.series import SeriesDetector
 from streamkit.saving import load, save
 from streamkit.testing.check import Check, require
 from streamkit.testing.subject import Subject, difference
@@ -67,7 +69,15 @@ def _require_valid(subject: Subject, learner: Any, rows: Floats, when: str) -> N
         require(finite, f"a centre or a radius is not a number {when}")
     else:
         require(np.isfinite(many).all(), f"a score is not finite {when}")
-    singly = [subject.ask_one(learner, x) for x in subject.dicts(rows)]
+    if isinstance(learner, SeriesDetector):  # Each row is the context of the next.
+        learner = copy.deepcopy(learner)
+        learner.flush()
+        many, singly = subject.ask(learner, rows), []
+        for row in rows[:, np.newaxis]:
+            singly.append(subject.ask_one(learner, subject.dicts(row)[0]))
+            learner.pass_over(subject.named(row))
+    else:
+        singly = [subject.ask_one(learner, x) for x in subject.dicts(rows)]
     require(np.allclose(singly, many), f"rows get other answers singly than together {when}")
 
 

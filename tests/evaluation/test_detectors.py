@@ -51,7 +51,7 @@ def test_each_row_is_scored_before_it_is_learned(build):
         "anomalies": anomalous.mean(),
     }
     result = streamkit.evaluate(build(), Rows(points, labels, ("a", "b")), window=70)
-    assert result.mean == pytest.approx(expected)
+    assert {name: result.mean[name] for name in expected} == pytest.approx(expected)
     assert result.runs[0].windows["roc-auc"][1] == pytest.approx(
         metrics.roc_auc_score(anomalous[70:140], scores[70:140])
     )

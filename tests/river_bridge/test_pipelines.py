@@ -12,8 +12,8 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 import streamkit
 from tests.scenarios.learners import (
     CLUSTERERS,
-    DETECTORS,
     LEARNERS,
+    ROW_DETECTORS,
     answers,
     blobs_around_origin,
     dicts,
@@ -38,7 +38,7 @@ FRONTS = {
 
 
 def assert_learned(model, name, found=None):
-    if name in DETECTORS:
+    if name in ROW_DETECTORS:
         assert model.score_one(FAR) > 2 * max(map(model.score_one, RECORDS[:100]))
     else:
         singly = [model.predict_one(x) for x in RECORDS[:300]]
@@ -63,7 +63,7 @@ def test_behind_transformers_with_frames(name, front, frame):
     model, whole = FRONTS[front]() | make(name, n_clusters=3), nw.from_native(frame(COLUMNS))
     for start in range(0, len(whole), 700):
         model.learn_many(whole[start : start + 700].to_native())
-    if name in DETECTORS:
+    if name in ROW_DETECTORS:
         found = model[-1].score_many(model.transform_many(whole.to_native()))
     else:
         found = model.predict_many(whole.to_native())
@@ -104,7 +104,7 @@ def with_anomalies():
 
 
 @pytest.mark.parametrize("wrapper", [anomaly.QuantileFilter, anomaly.ThresholdFilter])
-@pytest.mark.parametrize("name", DETECTORS)
+@pytest.mark.parametrize("name", ROW_DETECTORS)
 def test_inside_filters_from_the_first_row(name, wrapper):
     guard = wrapper(make(name), 0.98 if wrapper is anomaly.QuantileFilter else 6.0)
     model, alerts = preprocessing.StandardScaler() | guard, {True: [], False: []}
@@ -116,7 +116,7 @@ def test_inside_filters_from_the_first_row(name, wrapper):
     assert np.mean(alerts[False]) < 0.05
 
 
-@pytest.mark.parametrize("name", DETECTORS)
+@pytest.mark.parametrize("name", ROW_DETECTORS)
 def test_detectors_in_progressive_val_score(name):
     rows, detector, scores = with_anomalies(), make(name), []
     for x, _ in rows:

@@ -274,3 +274,23 @@ def test_a_terminal_gets_escape_codes_as_text(command):
     shown = os.read(screen, 10_000).decode()
     assert r"\x1b]0;x\x07" in shown
     assert shown.replace("\r\n", "").isprintable()
+
+
+def test_a_log_that_was_trimmed_and_then_rotated_is_refused():
+    frame = blobs(500)[0]
+    frame.to_csv("a.csv", index=False)
+    run("a*")
+    frame[100:].to_csv("a1.csv.gz", index=False)
+    Path("a.csv").unlink()
+    assert "has changed" in run("a*", status=1).stderr
+
+
+def test_a_copy_that_was_made_while_the_log_grew_is_no_news():
+    frame = blobs(160)[0]
+    frame[:100].to_csv("a.csv", index=False)
+    run("a*")
+    frame[:150].to_csv("a.csv.1", index=False)
+    frame.to_csv("a.csv", index=False)
+    for _ in range(2):
+        run("a*")
+        assert n_answers() == 160

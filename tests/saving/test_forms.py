@@ -135,7 +135,7 @@ def changed(holder, place, change):
         ("clustream", "max_micro_clusters", 200, "'slots' of CluStream.summary must be 200"),
         ("clustree", "tree.children", lambda old: old.clip(max=1), "its nodes form a tree"),
         ("denstream", "summary.ids", lambda old: old[1:], "axis 0 of DenStream.summary.ids"),
-        ("gaussian", "covariance", "full", "its covariance is as chosen"),
+        ("gaussian", "covariance", "diagonal", "its covariance is as chosen"),
         ("gaussian", "sample.n_seen", -5, "n_seen must be >= 0"),
         ("jlsmkc", "sample.n_seen", 0, "its sample has seen its rows"),
         ("jlsmkc", "representer.pool.terms", lambda old: old[:, 1:], "axis 1 of JLSMKC.repr"),

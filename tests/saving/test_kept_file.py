@@ -22,7 +22,9 @@ def kept(request):
 
 @pytest.mark.parametrize("name", registry.installed("learner"))
 def test_each_format_still_opens(kept, name):
-    learner = kept.learners[name]
+    if (learner := kept.learners.get(name)) is None:
+        assert (name, len(kept.learners)) == ("novelty", 8)  # Format 1 came before it.
+        return
     assert type(learner) is registry.find("learner", name)
     np.testing.assert_allclose(answers(learner, kept.later), kept.answers[name], rtol=1e-6)
     learner.learn_many(streamkit.Chunk(kept.later, features=FEATURES))

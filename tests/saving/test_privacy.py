@@ -104,3 +104,11 @@ def test_blurred_rows_are_spread_as_the_real_ones(dims):
     assert not np.isin(made_up[:, :-1], rows).any()
     assert (made_up[:, -1] == 0.1).all()
     assert (made_up[:, :-1] - 50 * groups[:, None]).std() == pytest.approx(1, abs=0.1)
+
+
+def test_notes_that_repeat_only_at_first_are_not_saved():
+    notes = ["ok"] * 40 + [f"SECRET {number}" for number in range(2_000)]
+    values = np.random.default_rng(0).normal(size=len(notes))
+    pd.DataFrame({"a": values, "note": notes}).to_csv("a.csv", index=False)
+    cli("fit", "--learner", "kmeans", "--stream", "a.csv", "--output", "m.sk")
+    assert b"SECRET" not in Path("m.sk").read_bytes()

@@ -10,6 +10,7 @@ CLASSES = {name: registry.find("learner", name) for name in registry.installed("
 LEARNERS = list(CLASSES)
 CLUSTERERS = [name for name, cls in CLASSES.items() if issubclass(cls, streamkit.Clusterer)]
 DETECTORS = [name for name in LEARNERS if name not in CLUSTERERS]
+ROW_DETECTORS = [name for name in DETECTORS if not hasattr(CLASSES[name], "n_lags")]
 
 
 def having(parameter):

@@ -6,9 +6,10 @@ from river import anomaly
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.metrics import roc_auc_score
 
-from tests.scenarios.learners import DETECTORS, dicts, make, taught
+from tests.scenarios.learners import DETECTORS, ROW_DETECTORS, dicts, make, taught
 
-pytestmark = pytest.mark.parametrize("name", DETECTORS)
+every_detector = pytest.mark.parametrize("name", DETECTORS)
+row_detectors = pytest.mark.parametrize("name", ROW_DETECTORS)
 
 
 def blob(n_rows):
@@ -16,6 +17,7 @@ def blob(n_rows):
 
 
 @pytest.mark.parametrize("anomalies", [slice(1_000, None, 50), slice(2_000, 2_060)])
+@row_detectors
 def test_scattered_anomalies_and_a_burst_rank_as_by_a_batch_reference(name, anomalies):
     rows, truth = blob(4_000), np.zeros(4_000, dtype=bool)
     rows[anomalies] += 2.5
@@ -29,6 +31,7 @@ def test_scattered_anomalies_and_a_burst_rank_as_by_a_batch_reference(name, anom
     assert np.corrcoef(scores[500:], np.sqrt(reference[500:]))[0, 1] > 0.98
 
 
+@every_detector
 def test_a_quantile_filter_is_quiet_during_the_warm_up(name):
     model, scores, alerts = anomaly.QuantileFilter(make(name), q=0.99), [], []
     for x in dicts(blob(2_000)):
@@ -41,12 +44,14 @@ def test_a_quantile_filter_is_quiet_during_the_warm_up(name):
     assert np.mean(alerts[500:]) < 0.03
 
 
+@every_detector
 def test_after_identical_rows_the_repeat_is_normal_and_a_distant_row_is_not(name):
     detector = taught(name, np.full((500, 2), 3.0))
     repeat, distant = detector.score_many(np.array([[3.0, 3.0], [30.0, 3.0]]))
     assert repeat <= detector.threshold < distant < np.inf
 
 
+@row_detectors
 def test_scores_rise_with_the_distance_from_the_centre(name):
     steps = np.array([0, 1, 2, 5, 100, 1e6])
     scores = taught(name, blob(1_000)).score_many(5 + np.outer(steps, [1, -1, 1]))
@@ -54,6 +59,7 @@ def test_scores_rise_with_the_distance_from_the_centre(name):
     assert (np.diff(scores) > 0).all()
 
 
+@row_detectors
 def test_a_weight_of_three_counts_as_three_copies(name):
     rows = blob(2_000)
     counts = np.where(rows[:, 0] > 5, 3, 1)

@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 
 from streamkit import Floats, kernel
-from streamkit_plugins.gaussian.kernels import record, scaling_of, tolerance, trusted
+from streamkit_plugins.gaussian.kernels import scaling_of, sums_of_powers, tolerance, trusted
 
 # Later cores are larger, so that a lean sample seldom hides a mode that is common.
 _FIRST_SHARE, _LATER_SHARE = 0.8, 0.9
@@ -15,7 +15,7 @@ _GAUSSIAN = statistics.NormalDist()
 
 
 @kernel
-def _frame_of_spans(ordered: Floats, count: int, gaussian_span: float, steps: Floats) -> Floats:
+def _scaling_of_spans(ordered: Floats, count: int, gaussian_span: float, steps: Floats) -> Floats:
     n_features, n_rows = ordered.shape
     medians, variances = np.empty(n_features), np.empty(n_features)
     for j in range(n_features):
@@ -26,12 +26,12 @@ def _frame_of_spans(ordered: Floats, count: int, gaussian_span: float, steps: Fl
     return scaling_of(medians, variances, steps)
 
 
-def core_frame(rows: Floats, steps: Floats, starting: bool) -> Floats:
+def core_scaling(rows: Floats, steps: Floats, starting: bool) -> Floats:
     """Each feature's median, and its spread judged by the shortest span that holds most rows."""
     ordered, share = rows.T.copy(), _FIRST_SHARE if starting else _LATER_SHARE
     ordered.sort()
     gaussian_span = 2 * _GAUSSIAN.inv_cdf((1 + share) / 2)
-    return _frame_of_spans(ordered, math.ceil(share * len(rows)), gaussian_span, steps)
+    return _scaling_of_spans(ordered, math.ceil(share * len(rows)), gaussian_span, steps)
 
 
 @kernel
@@ -45,6 +45,5 @@ def is_narrower(core: Floats, scaling: Floats) -> bool:
 
 def weights_around(core: Floats, rows: Floats, w: Floats) -> Floats:
     """The rows' weights, lowered for those that are outliers to the core."""
-    history = np.empty((2, len(rows)))
-    outlyingness = record(rows, core, history, 0)
-    return trusted(w, outlyingness, tolerance(history, len(rows), len(rows), rows.shape[1]))
+    outlyingness = sums_of_powers((rows - core[0]) * core[1])[1]
+    return trusted(w, outlyingness, tolerance(outlyingness, rows.shape[1]))

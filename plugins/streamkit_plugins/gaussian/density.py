@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,10 @@ from streamkit.blocks.moments import Moments
 from streamkit_plugins.gaussian import kernels
 
 _LEAST_SHRINKAGE = 1e-10
+# A robust model's scores grow by ten for each factor of ten beyond this distance.
+_KNEE = 100.0
+# The features that add at least this share of what the foremost adds are to blame.
+_BLAMED = 0.25
 
 
 def correlation_of(moments: Moments, scaling: Floats, n_rows: float) -> Floats:
@@ -33,15 +36,14 @@ class Density(Scorer):
         The matrix of correlations, or None if the features are taken to be independent.
     """
 
-    def __init__(
-        self,
-        scaling: Floats,
-        correlation: Floats | None,
-        find_threshold: Callable[["Density"], float],
-    ) -> None:
-        self._scaling, self._width = scaling, scaling.shape[1]
-        self._find_threshold = find_threshold
-        self.correlation = correlation
+    def __init__(self, scaling: Floats, correlation: Floats | None, is_compressed: bool) -> None:
+        self._scaling, self._width, self.correlation = scaling, scaling.shape[1], correlation
+        self._knee = _KNEE if is_compressed else math.inf
+        self._whitener: Floats = np.empty((0, 0))
+        if correlation is not None:
+            from scipy.linalg import lapack
+
+            self._whitener = lapack.dtrtri(lapack.dpotrf(correlation.T)[0], overwrite_c=True)[0].T
 
     @property
     def mean(self) -> Floats:
@@ -52,20 +54,6 @@ class Density(Scorer):
     def variance(self) -> Floats:
         """The variance of each feature; tiny, not 0, for a constant one."""
         return np.asarray(self._scaling[1] ** -2.0)
-
-    @functools.cached_property
-    def threshold(self) -> float:  # type: ignore[override]
-        return self._find_threshold(self)
-
-    @functools.cached_property
-    def _cholesky(self) -> Floats:
-        from scipy.linalg import lapack
-
-        return np.asarray(lapack.dpotrf(np.asarray(self.correlation).T)[0])
-
-    @functools.cached_property
-    def _unit_frame(self) -> Floats:
-        return np.array([[0.0], [1.0]]).repeat(self._width, axis=1)
 
     def _checked(self, X: Any) -> Floats:
         rows = np.require(X, np.float64, ("C", "W"))
@@ -78,35 +66,27 @@ class Density(Scorer):
         return standardised
 
     def whitened(self, rows: Floats) -> Floats:
-        """The rows in coordinates in which a row's score is its length."""
-        standardised = self._standardised(rows)
-        if self.correlation is None:
-            return standardised
-        from scipy.linalg import blas
+        """The rows in coordinates in which a row's distance is its length."""
+        return kernels.whitened(rows, self._scaling, self._whitener)
 
-        return np.asarray(blas.dtrsm(1.0, self._cholesky, standardised.T, trans_a=True).T)
+    def distances(self, X: Floats) -> Floats:
+        """The Mahalanobis distance of each row."""
+        return np.asarray(kernels.sums_of_powers(self.whitened(self._checked(X)))[0])
 
-    def independent(self, rows: Floats) -> tuple[Floats, Floats]:
-        """The rows in coordinates that are not correlated, and their scaling there."""
-        if self.correlation is None:
-            return rows, self._scaling
-        return self.whitened(rows), self._unit_frame
+    def score_at(self, distances: Any) -> Any:
+        """The score for a distance. That of a constant feature's first move is beyond all plots."""
+        excess = np.log10(np.maximum(distances / self._knee, 1))
+        return np.minimum(distances, self._knee) + 10 * excess
 
     def score(self, X: Floats) -> Floats:
-        return kernels.score_rows(*self.independent(self._checked(X)))
-
-    def history_of(self, rows: Floats) -> Floats:
-        """The rows' scores, and below them their outlyingness."""
-        history = np.empty((2, len(rows)))
-        kernels.record(*self.independent(rows), history, 0)
-        return history
+        distances = self.distances(X)
+        return self.score_at(distances) if distances.max(initial=0) > self._knee else distances
 
     def score_row(self, row: Floats) -> float:
         if len(row) != self._width:
             return super().score_row(row)
-        if self.correlation is None:
-            return kernels.score_row(row, self._scaling)
-        return kernels.score_row(self.whitened(row[np.newaxis])[0], self._unit_frame)
+        distance = kernels.distance(row, self._scaling, self._whitener)
+        return distance if distance <= self._knee else float(self.score_at(distance))
 
     @functools.cached_property
     def _symmetric_whitener(self) -> Floats:
@@ -125,14 +105,23 @@ class Density(Scorer):
         shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1.0)
         return np.asarray(shares * self.score(X)[:, np.newaxis])
 
+    def expected(self, X: Floats) -> Floats:
+        """The mean, or with correlations what the features that are not to blame would suggest."""
+        expected = np.zeros(self._checked(X).shape)
+        if self.correlation is not None:
+            rows = zip(expected, self._standardised(X), self.contributions(X), strict=True)
+            for wanted, z, parts in rows:
+                sound = parts < _BLAMED * parts.max()
+                among_sound = self.correlation[np.ix_(sound, sound)]
+                wanted[:] = self.correlation[:, sound] @ np.linalg.solve(among_sound, z[sound])
+        return np.asarray(self._scaling[0] + expected / self._scaling[1])
+
     @property
     def log_peak(self) -> float:
         """The natural logarithm of p(x) at the mean."""
         stretch = np.log(self._scaling[1] / math.sqrt(2 * math.pi)).sum()
-        if self.correlation is not None:
-            stretch -= np.log(self._cholesky.diagonal()).sum()
-        return float(stretch)
+        return float(stretch + np.log(self._whitener.diagonal()).sum())
 
     def log_density(self, X: Floats) -> Floats:
         """The natural logarithm of p(x) for each row."""
-        return self.log_peak - self.score(X) ** 2 / 2
+        return self.log_peak - self.distances(X) ** 2 / 2

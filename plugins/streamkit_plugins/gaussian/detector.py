@@ -1,8 +1,6 @@
 """The streaming detector."""
 
-import functools
 import math
-from collections.abc import Hashable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,12 +9,12 @@ from streamkit import (
     BatchSize,
     Count,
     Detector,
+    FalseAlarmRate,
     FeatureMap,
     Floats,
     Horizon,
     InputError,
     ParameterError,
-    Range,
     Scorer,
     Shape,
     Sizes,
@@ -25,26 +23,26 @@ from streamkit.blocks.fading import fading
 from streamkit.blocks.moments import Moments
 from streamkit.blocks.reservoir import Reservoir
 from streamkit_plugins.gaussian import kernels
-from streamkit_plugins.gaussian.core import core_frame, is_narrower, weights_around
+from streamkit_plugins.gaussian.core import core_scaling, is_narrower, weights_around
 from streamkit_plugins.gaussian.cutoff import Cutoff, best_cutoff
 from streamkit_plugins.gaussian.density import Density, correlation_of
-from streamkit_plugins.gaussian.kernels import FIRST_STEP, LAST, RISES, SCORE, STEP, STRANGENESS
-from streamkit_plugins.gaussian.stand_ins import carried_over
-from streamkit_plugins.gaussian.threshold import alert_threshold
+from streamkit_plugins.gaussian.kernels import FIRST_STEP, LAST, RISES, STEP
 
 WARM_UP = 100
-MAX_FULL_FEATURES = 2_000
+MAX_AUTO_FEATURES, MAX_FULL_FEATURES = 200, 2_000
 HISTORY_ROWS = 4_000
 SAMPLE_ROWS = 200
+
+# At first an alert takes this many times the score that a fifth of the rows so far exceed.
+_EARLY_FACTOR = 4.0
 
 
 class Gaussian(Detector):
     """Anomaly detection by the distance from a Gaussian that follows the stream.
 
-    The score is the Mahalanobis distance, and 0 during a warm-up of 100 rows. Outliers are
-    learned with less weight, unless they become common. The alert threshold comes from the scores
-    of recent rows, so it holds on data that is not Gaussian. Memory is O(features), or
-    O(features²) with the full covariance.
+    The score is the Mahalanobis distance, and 0 during a warm-up of 100 rows. It sees values that
+    are usual alone but odd together. Outliers are learned with less weight, unless they become
+    common. Memory is O(features²), or O(features) with a diagonal covariance.
 
     Examples
     --------
@@ -64,28 +62,29 @@ class Gaussian(Detector):
     """
 
     covariance: Annotated[
-        Literal["diagonal", "full"], "One variance for each feature, or also their correlations."
-    ] = "diagonal"
+        Literal["auto", "diagonal", "full"],
+        "A variance for each feature, or also their correlations; auto has those up to 200.",
+    ] = "auto"
     horizon: Horizon = 1_000
     robust: Annotated[bool, "Learn less from rows that look anomalous."] = True
-    false_alarm_rate: Annotated[
-        float, Range(1e-9, 0.25), "The share of normal rows that may raise an alert."
-    ] = 0.001
+    false_alarm_rate: FalseAlarmRate = 0.001
     batch_size: BatchSize = 100
 
+    state_version = 2
     keeps_rows = False
 
     class Form:
         moments: Moments
         steps: Annotated[Floats, Shape(4, "features")]
-        history: Annotated[Floats, Shape(2, HISTORY_ROWS)]
+        outlyingness: Annotated[Floats, Shape("n_recent")]
         sample: Annotated[Reservoir, Sizes(size=SAMPLE_ROWS)]
         warm_up: Count
 
         @staticmethod
         def its_covariance_is_as_chosen(learner: "Gaussian") -> bool:
-            side = len(learner.features) if learner.covariance == "full" else 0
-            return len(learner.moments.covariance) == side
+            sides = {"full": [len(learner.features)], "diagonal": [0]}
+            either = [0, len(learner.features)]
+            return len(learner.moments.covariance) in sides.get(learner.covariance, either)
 
         @staticmethod
         def its_sample_has_rows(learner: "Gaussian") -> bool:
@@ -105,65 +104,48 @@ class Gaussian(Detector):
         return model
 
     def init(self, n_features: int) -> None:
-        self._check_width(n_features)
-        self.moments = Moments.empty(n_features, self.covariance == "full")
+        self.moments = Moments.empty(n_features, self._has_correlations(n_features))
         self.steps = np.zeros((4, n_features))
-        self.history = np.zeros((2, HISTORY_ROWS))
+        self.outlyingness: Floats = np.empty(0)
         span = None if self.horizon is None else self.horizon // 2
         self.sample = Reservoir(SAMPLE_ROWS, n_features, span, seed=0)
         self.warm_up = WARM_UP
-
-    @property
-    def _mutable_attributes(self) -> set[str]:
-        return {"false_alarm_rate"}
 
     def forget_rows(self) -> None:
         super().forget_rows()
         if self.n_rows:
             self.steps[LAST] = self.moments.mean
 
-    def _check_width(self, n_features: int) -> None:
+    def _has_correlations(self, n_features: int) -> bool:
         if self.covariance == "full" and n_features > MAX_FULL_FEATURES:
             raise ParameterError(
                 f"Gaussian: covariance=full takes up to {MAX_FULL_FEATURES:,} features; got "
                 f"{n_features:,}. Use covariance=diagonal"
             )
+        is_narrow = n_features <= MAX_AUTO_FEATURES
+        return self.covariance == "full" or (self.covariance == "auto" and is_narrow)
 
     def update(self, X: Floats, w: Floats) -> None:
         start, keep = self.n_rows - len(X), fading(self.horizon, len(X))
         if not start:
             self.steps[LAST] = X[0]
-        if self.robust and self.covariance == "diagonal":
-            self._absorb_batches(X, w, len(X))
-            return
-        outlyingness = kernels.record(*self._density().independent(X), self.history, start)
-        if self.robust:
-            state = self.moments, self.steps, self.history
-            kernels.absorb(X, w, outlyingness, *state, self.n_rows, self._memory, keep)
-            self._sample_and_review(X, w)
-        else:
+        self.sample.add(X, w)
+        if not self.robust:
             self.moments.add(X, w, keep)
-            self.sample.add(X, w)
-
-    def update_batches(self, X: Floats, w: Floats) -> None:
-        if not (self.robust and self.covariance == "diagonal" and self.n_rows):
-            super().update_batches(X, w)
             return
-        while len(X):
-            due = self._next_review(self.n_rows) - self.n_rows
-            count = min(math.ceil(due / self.batch_size) * self.batch_size, len(X))
-            self.n_rows += count
-            self._absorb_batches(X[:count], w[:count], self.batch_size)
-            X, w = X[count:], w[count:]
+        latest = kernels.sums_of_powers(self._density().whitened(X))[1]
+        # The model was poor in the stream's first quarter.
+        count = min(max(self._memory, len(X)), self.n_rows - self.n_rows // 4, HISTORY_ROWS)
+        self.outlyingness = np.concatenate([self.outlyingness, latest])[-int(count) :]
+        limit = kernels.tolerance(self.outlyingness, X.shape[1])
+        self.moments.add(X, kernels.trusted(w, latest, limit), keep)
+        kernels.track_steps(X, self.steps, max(min(keep, start / self.n_rows), 0.0))
+        if self.n_rows >= self._next_review(start):
+            self._review()
 
     @property
     def _memory(self) -> float:
         return float(self.horizon or math.inf)
-
-    def _absorb_batches(self, X: Floats, w: Floats, size: int) -> None:
-        state, start = (self.moments, self.steps, self.history), self.n_rows - len(X)
-        kernels.absorb_batches(X, w, size, *state, start, self._memory, fading(self.horizon, size))
-        self._sample_and_review(X, w)
 
     def _next_review(self, position: int) -> int:
         """After every batch while the sample fills, then at powers of two, then once a horizon."""
@@ -174,18 +156,13 @@ class Gaussian(Detector):
             return min(1 << position.bit_length(), period)
         return position + period - position % period
 
-    def _sample_and_review(self, X: Floats, w: Floats) -> None:
-        self.sample.add(X, w)
-        if self.n_rows >= self._next_review(self.n_rows - len(X)):
-            self._review()
-
     def _review(self) -> None:
         """Start again from the sample if the model is far wider than the core of the sample.
 
         That undoes what weights cannot: anomalies among the first rows, and a level that is past.
         """
         rows = self.sample.rows
-        core = core_frame(rows, self.steps, starting := self.n_rows <= WARM_UP)
+        core = core_scaling(rows, self.steps, starting := self.n_rows <= WARM_UP)
         if starting or is_narrower(core, self._scaling()):
             weights = weights_around(core, rows, self.sample.weights)
             if self.horizon is None:
@@ -196,33 +173,19 @@ class Gaussian(Detector):
     def _scaling(self) -> Floats:
         return kernels.scaling_of(self.moments.mean, self.moments.variance, self.steps)
 
-    def _recent(self) -> Floats:
-        """The history, oldest first, less the stream's first third: the model was poor then."""
-        count, stop = min(self.n_rows - self.n_rows // 3, HISTORY_ROWS), self.n_rows % HISTORY_ROWS
-        older = self.history[:, HISTORY_ROWS - max(count - stop, 0) :]
-        return np.concatenate([older, self.history[:, max(stop - count, 0) : stop]], axis=1)
-
     def _density(self) -> Density:
         scaling, correlation = self._scaling(), None
-        if self.covariance == "full":
+        if len(self.moments.covariance):
             correlation = correlation_of(self.moments, scaling, min(self.n_rows, self._memory))
-        sample_is_older = min(self.n_rows, self._memory) > HISTORY_ROWS
-        evidence = self._recent(), self.sample.rows, sample_is_older, self.false_alarm_rate
-        return Density(scaling, correlation, functools.partial(alert_threshold, *evidence))
+        return Density(scaling, correlation, is_compressed=self.robust)
 
     def query(self) -> Scorer:
         return self._density() if self.n_rows >= self.warm_up else self._empty_answer()
 
-    def is_alert(self, x: Mapping[Any, Any]) -> bool:
-        """Whether the row's score is above `threshold`."""
-        return self.score_one(x) > self.threshold
-
-    def explain_one(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
-        """The part of the row's score that each feature causes, largest first."""
-        if (row := self.row_of(x)) is None:
-            return {}
-        parts = self.answer.contributions(row[np.newaxis])[0].tolist()
-        return dict(sorted(zip(self.features, parts, strict=True), key=lambda pair: -pair[1]))
+    def early_threshold(self, answer: Density) -> float:
+        if self.n_rows < WARM_UP:
+            return math.inf
+        return max(_EARLY_FACTOR * float(np.quantile(answer.score(self.sample.rows), 0.8)), 1.0)
 
     def best_cutoff(self, X: Any, y: Any, steps: int | None = None) -> Cutoff:
         """The ε with the best F1 on labelled rows, where y is 1 for an anomaly. Changes nothing.
@@ -231,36 +194,29 @@ class Gaussian(Detector):
         """
         if not isinstance(density := self.answer, Density):
             raise InputError(f"the model needs {WARM_UP} rows first; it has {self.n_rows}")
-        return best_cutoff(self.answer_rows(X, density.score, 0.0), y, density.log_peak, steps)
+        found = best_cutoff(self.answer_rows(X, density.distances, 0.0), y, density.log_peak, steps)
+        return found._replace(threshold=float(density.score_at(found.threshold)))
 
     def remap(self, mapping: FeatureMap) -> None:
-        self._check_width(len(mapping.source))
+        if not self._has_correlations(len(mapping.source)):
+            self.moments = self.moments._replace(covariance=np.empty((0, 0)))
         self.moments = self.moments.remapped(mapping)
         self.sample.remap(mapping)
         last = mapping.points(self.steps[LAST])
         self.steps = np.ascontiguousarray(self.steps[:, mapping.source])
         self.steps[LAST] = last
         self.steps[[STEP, FIRST_STEP]] *= np.abs(mapping.factor)
-        # Each new feature adds to a row's sums what a Gaussian one does on average.
-        n_new = np.count_nonzero(mapping.added_variance)
-        self.history[SCORE] = np.hypot(self.history[SCORE], math.sqrt(n_new))
-        self.history[STRANGENESS] += 3 * n_new
+        # Each new feature adds to a row's outlyingness what a Gaussian one does on average.
+        self.outlyingness = self.outlyingness + 3 * np.count_nonzero(mapping.added_variance)
 
     def merge(self, other: Self) -> None:
-        """Pool the moments, which is exact, and score anew what each side has seen lately."""
-        total, rng = self.n_rows + other.n_rows, np.random.default_rng([self.n_rows, other.n_rows])
-        ours, theirs = (min(part.n_rows, part._memory) for part in (self, other))
-        count = min(total, HISTORY_ROWS)
-        own = rng.binomial(count, ours / (ours + theirs))
-        sides = [(part._recent(), part.sample.rows, part._density()) for part in (self, other)]
+        """Pool the moments, which is exact."""
+        total = self.n_rows + other.n_rows
+        if len(other.moments.covariance) != len(self.moments.covariance):
+            for part in (self, other):
+                part.moments = part.moments._replace(covariance=np.empty((0, 0)))
         rises = (self.n_rows * self.steps[RISES] + other.n_rows * other.steps[RISES]) / total
         self.steps = np.where(other.steps[RISES] > self.steps[RISES], other.steps, self.steps)
         self.steps[RISES] = rises
         self.moments.merge(other.moments)
         self.sample.merge(other.sample)
-        merged = self._density()
-        histories = [
-            carried_over(*side, merged, size, rng)
-            for side, size in zip(sides, (own, count - own), strict=True)
-        ]
-        self.history[:, :count] = rng.permutation(np.hstack(histories), axis=1)

@@ -1,6 +1,6 @@
 """The compiled loops: scoring rows, and learning them with resistance to anomalies.
 
-A row's *score* is the length of its standardised vector z. Its *outlyingness* is the sum of z⁴,
+A row's *distance* is the length of its standardised vector z. Its *outlyingness* is the sum of z⁴,
 which notices one wild feature among hundreds. Learning goes by outlyingness.
 """
 
@@ -9,12 +9,9 @@ import math
 import numpy as np
 
 from streamkit import Floats, inner_kernel, kernel
-from streamkit.blocks.moments import Moments, add_rows
 
 LARGEST = 1e300
 """Sums of powers stop here, so that they stay finite."""
-SCORE, STRANGENESS = range(2)
-"""The lines of `history`, a ring of what the latest rows got before they were learned."""
 LAST, RISES, STEP, FIRST_STEP = range(4)
 """The lines of `steps`: each feature's last value, how often it rises, and by how much."""
 RARE_SHARE = 0.15
@@ -30,71 +27,70 @@ _STEP_CHANGE = 1.2
 _AROUND_A_MODE, _INSIDE_A_TAIL = 2.5, 0.25
 
 
-@inner_kernel
-def _powers(X: Floats, row: int, scaling: Floats) -> tuple[float, float]:
-    squares = fourths = 0.0
-    for j in range(X.shape[1]):
-        z = (X[row, j] - scaling[0, j]) * scaling[1, j]
-        squares += z * z
-        fourths += (z * z) * (z * z)
-    return min(squares, LARGEST), min(fourths, LARGEST)
-
-
 @kernel
-def score_row(row: Floats, scaling: Floats) -> float:
-    """`scaling` holds the mean of each feature, and below it 1 over the standard deviation."""
-    return math.sqrt(_powers(row.reshape(1, -1), 0, scaling)[0])
+def whitened(X: Floats, scaling: Floats, whitener: Floats) -> Floats:
+    """`scaling` holds the mean of each feature, and below it 1 over the standard deviation.
 
-
-@kernel
-def score_rows(X: Floats, scaling: Floats) -> Floats:
-    scores = np.empty(len(X))
+    `whitener` is lower triangular and undoes the correlations, or is empty if there are none.
+    A library's product would round differently for each number of rows.
+    """
+    Z = np.empty(X.shape)
     for row in range(len(X)):
-        scores[row] = math.sqrt(_powers(X, row, scaling)[0])
-    return scores
+        z = Z[row]
+        for j in range(len(z)):
+            z[j] = (X[row, j] - scaling[0, j]) * scaling[1, j]
+        for i in range(len(whitener) - 1, -1, -1):
+            value, line = 0.0, whitener[i]
+            for j in range(i + 1):
+                value += line[j] * z[j]
+            z[i] = value
+    return Z
 
 
 @kernel
-def record(X: Floats, scaling: Floats, history: Floats, position: int) -> Floats:
-    """Put the rows in the history, from a position in the stream on. Return their outlyingness."""
-    outlyingness, slot = np.empty(len(X)), position % history.shape[1]
-    for row in range(len(X)):
-        squares, outlyingness[row] = _powers(X, row, scaling)
-        history[SCORE, slot], history[STRANGENESS, slot] = math.sqrt(squares), outlyingness[row]
-        slot = slot + 1 if slot + 1 < history.shape[1] else 0
-    return outlyingness
+def sums_of_powers(Z: Floats) -> Floats:
+    """The distance of each standardised row, and below it the outlyingness."""
+    sums = np.empty((2, len(Z)))
+    for row in range(len(Z)):
+        squares = fourths = 0.0
+        for j in range(Z.shape[1]):
+            squares += Z[row, j] ** 2
+            fourths += Z[row, j] ** 4
+        sums[0, row], sums[1, row] = math.sqrt(min(squares, LARGEST)), min(fourths, LARGEST)
+    return sums
+
+
+@kernel
+def distance(row: Floats, scaling: Floats, whitener: Floats) -> float:
+    return float(sums_of_powers(whitened(row.reshape(1, -1), scaling, whitener))[0, 0])
 
 
 @inner_kernel
-def _count_above(newer: Floats, older: Floats, limit: float) -> int:
+def _count_above(values: Floats, limit: float) -> int:
     count = 0
-    for i in range(len(newer)):
-        count += newer[i] > limit
-    for i in range(len(older)):
-        count += older[i] > limit
+    for i in range(len(values)):
+        count += values[i] > limit
     return count
 
 
 @kernel
-def tolerance(history: Floats, end: int, count: int, n_features: int) -> float:
-    """The outlyingness up to which a row has its full weight, from the `count` before `end`.
+def tolerance(recent: Floats, n_features: int) -> float:
+    """The outlyingness up to which a row has its full weight, from that of the `recent` rows.
 
     It covers a Gaussian's rows and each mode that is not rare, but not a long tail.
     """
-    ring, stop = history[STRANGENESS], end % history.shape[1]
-    newer, older = ring[max(stop - count, 0) : stop], ring[len(ring) - max(count - stop, 0) :]
     # Start above a Gaussian's usual outlyingness, gallop up, then bisect to within a fifth.
     low, high = 3.0 * n_features + 10.0 * math.sqrt(n_features), LARGEST
     limit, growth, beyond = low, 1.2, 0
     while high > 1.2 * low:
-        above = _count_above(newer, older, limit)
-        if above > RARE_SHARE * count:
+        above = _count_above(recent, limit)
+        if above > RARE_SHARE * len(recent):
             low = limit
         else:
             high, beyond = limit, above
         limit, growth = min(low * growth, math.sqrt(low) * math.sqrt(high)), growth * growth
     # A limit that cuts through a mode would shrink the model, and so cut ever more of it.
-    if 2 * _count_above(newer, older, _AROUND_A_MODE * high) <= beyond:
+    if 2 * _count_above(recent, _AROUND_A_MODE * high) <= beyond:
         return _AROUND_A_MODE * high
     return _INSIDE_A_TAIL * high
 
@@ -141,7 +137,7 @@ def track_steps(X: Floats, steps: Floats, keep: float) -> None:
 
 @kernel
 def scaling_of(mean: Floats, variance: Floats, steps: Floats) -> Floats:
-    """The scaling for `score_rows`, with a floor under each standard deviation.
+    """The `scaling`, with a floor under each standard deviation.
 
     For a feature that seldom moves, such as a one-hot column, the floor lets its usual step score
     2√ln(1/p) where the variance alone would give √(1/p), which no threshold could bear.
@@ -153,43 +149,3 @@ def scaling_of(mean: Floats, variance: Floats, steps: Floats) -> Floats:
             scale = max(scale, steps[STEP, j] / math.sqrt(-4 * math.log(steps[RISES, j])))
         scaling[0, j], scaling[1, j] = mean[j], 1 / scale
     return scaling
-
-
-@kernel
-def absorb(
-    X: Floats,
-    w: Floats,
-    outlyingness: Floats,
-    moments: Moments,
-    steps: Floats,
-    history: Floats,
-    end: int,
-    horizon: float,
-    keep: float,
-) -> None:
-    """Learn one batch that is in the history already, and ends at row `end` of the stream."""
-    count = int(min(max(horizon, len(X)), end - end // 4, history.shape[1]))
-    limit = tolerance(history, end, count, X.shape[1])
-    add_rows(moments, X, trusted(w, outlyingness, limit), keep)
-    track_steps(X, steps, max(min(keep, 1 - len(X) / end), 0.0))
-
-
-@kernel
-def absorb_batches(
-    X: Floats,
-    w: Floats,
-    batch_size: int,
-    moments: Moments,
-    steps: Floats,
-    history: Floats,
-    position: int,
-    horizon: float,
-    keep: float,
-) -> None:
-    """Score, record and `absorb` each batch in turn, for per-feature variances."""
-    for start in range(0, len(X), batch_size):
-        rows, weights = X[start : start + batch_size], w[start : start + batch_size]
-        scaling = scaling_of(moments.mean, moments.variance, steps)
-        outlyingness = record(rows, scaling, history, position + start)
-        end = position + start + len(rows)
-        absorb(rows, weights, outlyingness, moments, steps, history, end, horizon, keep)

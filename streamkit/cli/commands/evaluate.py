@@ -37,7 +37,7 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
     multiple=True,
     metavar="NAME",
     help="Repeat it for more.  [default: cmm, purity, silhouette; for a detector roc-auc, "
-    "average-precision, precision, recall, f1]",
+    "average-precision, precision, recall, f1, the same by event, and false-pages]",
 )
 @click.option(
     "--protocol",
@@ -61,6 +61,11 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
     help="Write the table as .csv, .md, .tex or .json. Repeat it for more.",
 )
 @click.option("--plot", metavar="FILE", help="Draw each measure over time, as .png, .svg or .pdf.")
+@click.option(
+    "--plot-series",
+    metavar="FILE",
+    help="Draw the first stream with the detectors' scores, their alerts and the true incidents.",
+)
 def command(
     learner: tuple[str, ...],
     stream: tuple[str, ...],
@@ -71,13 +76,15 @@ def command(
     output: str | None,
     summary: tuple[str, ...],
     plot: str | None,
+    plot_series: str | None,
     **settings: Any,
 ) -> None:
     """Score learners on streams, and compare them."""
     windows = [] if output is None else [check_output_path(output, [".csv"])]
     summaries = [check_output_path(path, _SUMMARIES) for path in summary]
     plots = [] if plot is None else [check_picture_path(plot)]
-    check_apart([*windows, *summaries, *plots], [short_name(text)[1] for text in stream])
+    series = [] if plot_series is None else [check_picture_path(plot_series)]
+    check_apart([*windows, *summaries, *plots, *series], [short_name(text)[1] for text in stream])
 
     from streamkit.evaluation.grid import Grid
 
@@ -89,6 +96,8 @@ def command(
     _stop_if_all_failed(result)
     try:
         _save(result, windows, summaries, plots)
+        for path in series:
+            result.plot_series(path)
     finally:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
         click.echo(result.to_json() if as_json else result.to_text(width))

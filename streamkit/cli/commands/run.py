@@ -46,6 +46,16 @@ def _output(text: str, given: str | None) -> tuple[Path | None, str]:
     help="The format of the answers, where the name of --output does not say.  [default: csv]",
 )
 @click.option("--events", metavar="FILE", help="A .csv or .jsonl file for the clusters' events.")
+@click.option(
+    "--incidents",
+    metavar="FILE",
+    help="A .csv or .jsonl file for incidents as they open and close.",
+)
+@click.option(
+    "--min-duration",
+    metavar="ROWS|TIME",
+    help="Report only incidents that last this long, such as 5 rows or 10m.",
+)
 @click.option("--checkpoint", metavar="FILE", help="Keep the model here, and go on from it.")
 @click.option(
     "--checkpoint-every",
@@ -66,6 +76,8 @@ def command(
     output: str,
     format: str | None,
     events: str | None,
+    incidents: str | None,
+    min_duration: str | None,
     checkpoint: str | None,
     checkpoint_every: float,
     no_learn: bool,
@@ -81,10 +93,12 @@ def command(
     if saved and not no_learn:
         check_replaceable(saved)
     outputs = {"answers": _output(output, format)}
-    if events:
-        outputs["events"] = _output(events, None)
-    if events == output == "-":
-        raise ParameterError("--events needs a file of its own")
+    for role, text in {"events": events, "incidents": incidents}.items():
+        if text == "-" and None in [path for path, _ in outputs.values()]:
+            raise ParameterError(f"--{role} needs a file of its own")
+        outputs |= {role: _output(text, None)} if text else {}
+    if min_duration and not incidents:
+        raise ParameterError("--min-duration is for --incidents, which is not given")
 
     paths = [path for path, _ in outputs.values() if path]
     check_apart([*filter(None, [saved]), *paths], [stream])
@@ -95,14 +109,18 @@ def command(
             if os.access(path.resolve().parent, os.W_OK):
                 stack.enter_context(locked(path))
 
+        from streamkit.incidents.log import Duration
         from streamkit.running.resuming import open_model
         from streamkit.running.runner import Runner
         from streamkit.running.signals import Stopped
         from streamkit.running.sink import OutputClosed
 
+        least = Duration.of(min_duration or 1)
         table = make_table(stream, **file_options)
         model = open_model(learners, table, file_options, saved, not no_learn)
-        runner = Runner(model, table, file_options, outputs, saved, checkpoint_every, not no_learn)
+        runner = Runner(
+            model, table, file_options, outputs, saved, checkpoint_every, not no_learn, least
+        )
         try:
             runner.run(limit or table.default_limit)
         except Stopped as stopped:

@@ -137,6 +137,20 @@ class Result:
             save_figure(figure, path)
         return figure
 
+    def plot_series(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """The first stream, with each detector's scores and alerts, and the true incidents."""
+        from streamkit.evaluation.result.trace import draw_traces
+        from streamkit.plots.figure import save_figure
+
+        runs = [run for run in self.runs if run.trace and not run.error]
+        if not runs:
+            raise ParameterError("a picture of the series needs a detector")
+        own = (run for run in runs if (run.stream, run.seed) == (runs[0].stream, runs[0].seed))
+        figure = draw_traces(runs[0].stream, {run.learner: run.trace for run in own if run.trace})
+        if path is not None:
+            save_figure(figure, path)
+        return figure
+
     def __repr__(self) -> str:
         return "\n".join([self.to_text(), *self.failure_messages()])
 
@@ -162,6 +176,14 @@ def _line_record(line: Line) -> dict[str, Any]:
 
 
 def _run_record(run: Run) -> dict[str, Any]:
-    unlisted = ("cause", "events", "smaller_is_better", "skips_unassigned", "needs_labels", "model")
+    unlisted = (
+        "cause",
+        "events",
+        "smaller_is_better",
+        "skips_unassigned",
+        "needs_labels",
+        "model",
+        "trace",
+    )
     fields = {name: value for name, value in vars(run).items() if name not in unlisted}
     return fields | {"windows": run.n_windows}

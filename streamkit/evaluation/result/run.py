@@ -7,6 +7,7 @@ from typing import Any
 
 from streamkit.contracts.event import Event
 from streamkit.errors import StreamkitError
+from streamkit.evaluation.result.trace import Trace
 from streamkit.registry import Kind
 from streamkit.registry.crashes import in_one_line
 
@@ -34,6 +35,8 @@ class Run:
         For each measure and each reason why it could mislead, the windows to which that applied.
     model
         The trained learner, if the evaluation had just this run and held it in this process.
+    trace
+        For a detector, what it takes to draw the series with its scores.
     windows
         A column for each figure, with a value for each scored window. `position` is the number
         of rows at the window's end, and `rows` the number that were scored.
@@ -59,6 +62,7 @@ class Run:
     one_cluster_windows: int = dataclasses.field(default=0, repr=False)
     flaws: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, repr=False)
     model: Any = dataclasses.field(default=None, repr=False, compare=False)
+    trace: Trace | None = dataclasses.field(default=None, repr=False, compare=False)
     rows_per_second: float = math.nan
     model_bytes: float = math.nan
     learning_seconds: float = 0.0

@@ -5,15 +5,28 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from streamkit.arrays import Bools, Ints
+from streamkit.arrays import Bools, Floats, Ints
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter
 from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.trace import MOST_FEATURES, Trace
+from streamkit.evaluation.trials.events import Spans, event_figures
 from streamkit.evaluation.trials.ranking import ScoreCounts
 from streamkit.evaluation.trials.trial import Trial
+from streamkit.preprocessing.steps import Prepared
 from streamkit.rows.chunk import Chunk
 
-DETECTOR_MEASURES = ("roc-auc", "average-precision", "precision", "recall", "f1")
+DETECTOR_MEASURES = (
+    "roc-auc",
+    "average-precision",
+    "precision",
+    "recall",
+    "f1",
+    "event-precision",
+    "event-recall",
+    "event-f1",
+    "false-pages",
+)
 
 
 def _share(part: float, whole: float) -> float:
@@ -48,6 +61,7 @@ class DetectionTrial(Trial):
         self._unwanted = set(DETECTOR_MEASURES) - set(asked or DETECTOR_MEASURES)
         self._ranking: ScoreCounts | None = None
         self._counts = np.zeros(4)
+        self._alarms, self._incidents = Spans(), Spans()
 
     def _step(self, chunk: Chunk) -> dict[str, float]:
         scores, alerts = self.stopwatch.time(
@@ -64,10 +78,31 @@ class DetectionTrial(Trial):
         flags = np.full(len(chunk), np.nan) if alerts is None else alerts
         counts = np.array([len(chunk), flags.sum(), anomalous.sum(), (flags * anomalous).sum()])
         self._counts += counts
+        self._alarms.add(flags > 0, self.run.points)
+        self._incidents.add(anomalous, self.run.points)
+        self._trace(chunk, anomalous, flags, scores)
         return {"rows": len(chunk), **self._wanted(ranking, counts)}
 
     def _summarise(self) -> None:
         self.run.mean = self._wanted(self._ranking, self._counts)
+        self.run.smaller_is_better = ("false-pages",)
+        n_rows, n_alerts, n_anomalies, _ = self._counts
+        if self._ranking and not math.isnan(n_alerts):
+            events = event_figures(self._alarms, self._incidents, n_rows - n_anomalies)
+            self.run.mean |= {
+                name: each for name, each in events.items() if name not in self._unwanted
+            }
+
+    def _trace(self, chunk: Chunk, anomalous: Bools, flags: np.ndarray, scores: Floats) -> None:
+        columns = {name: place for place, name in enumerate(chunk.features or ())}
+        trace = self.run.trace = self.run.trace or Trace(list(columns)[:MOST_FEATURES])
+        values = np.full((len(chunk), len(trace.features)), np.nan)
+        units = chunk.steps[-1].change.after.units if isinstance(chunk, Prepared) else {}
+        for place, name in enumerate(trace.features):
+            if name in columns:
+                factor, offset = units.get(name, (1.0, 0.0))
+                values[:, place] = (chunk.points[:, columns[name]] - offset) / factor
+        trace.add(anomalous, flags, scores, values)
 
     def _wanted(self, ranking: ScoreCounts | None, counts: np.ndarray) -> dict[str, float]:
         figures = _figures(ranking, counts)

@@ -1,0 +1,1 @@
+"""Alerts, grouped into incidents that open and close."""
