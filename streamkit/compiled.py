@@ -8,13 +8,11 @@ import logging
 import pickle
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "nsz"}
@@ -46,7 +44,7 @@ def _kernel_sources(folder: Path) -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()[:6]
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., object]](function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)
     # numba watches only a kernel's own file, so an upgrade would leave it stale copies of those
@@ -66,7 +64,7 @@ def _compile(dispatcher: Any, compile: Callable[[Any], Any], arguments: Any) -> 
     arguments = tuple(map(numba.types.unliteral, arguments))
     try:
         return compile(arguments)
-    except (EOFError, pickle.UnpicklingError):
+    except EOFError, pickle.UnpicklingError:
         dispatcher.recompile()  # It drops the damaged cache.
         return compile(arguments)
     except OSError:
@@ -75,7 +73,7 @@ def _compile(dispatcher: Any, compile: Callable[[Any], Any], arguments: Any) -> 
         return compile(arguments)  # Only storing it has failed, as on a full disk.
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function of arrays and scalars at its first call, and cache it on disk.
 
     It may call kernels from its own folder and from `streamkit.blocks`. Division by zero gives
@@ -84,7 +82,7 @@ def kernel(function: Function) -> Function:
     return _compiled(function)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Like `kernel`, for a small function that hot loops call and that creates no array.
 
     It is inlined and counts no references, which would cost more than its work.

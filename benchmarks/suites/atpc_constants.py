@@ -40,7 +40,9 @@ def tables():
             for factor in (0.5, 2):
                 with mock.patch.object(constants, name, type(value)(factor * value)):
                     changes.append(np.round(100 * (_scores(sets, streams) - usual)).astype(int))
-            lines.append([f"`{name}`", f"{value:,}", *map("{:+d}, {:+d}".format, *changes)])
+            lines.append(
+                [f"`{name}`", f"{value:,}", *map("{:+d}, {:+d}".format, *changes, strict=True)]
+            )
     yield Table(
         "Halving and doubling each constant",
         "The change in mean ARI, in hundredths, when a constant of `atpc/constants.py` is halved, "

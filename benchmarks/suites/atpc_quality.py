@@ -31,7 +31,7 @@ def predictions_of(points, **settings):
 
 def mean_ari(chunk, predictions):
     truths = np.split(chunk.labels, range(WINDOW, len(chunk), WINDOW))[1:]
-    return float(np.mean(list(map(adjusted_rand_score, truths, predictions))))
+    return float(np.mean(list(map(adjusted_rand_score, truths, predictions, strict=True))))
 
 
 def _beside_refit(chunk, k):

@@ -55,8 +55,8 @@ def ranking():
     rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
     method = (
         f"ROC AUC after the first {UNSCORED} rows, each scored before it is learned; "
-        "IsolationForest sees all rows first. The last two columns are for the alerts of `gaussian`. "
-        "Its defaults were chosen on these sets, so the figures are not held out."
+        "IsolationForest sees all rows first. The last two columns are the alerts of `gaussian`, "
+        "whose defaults were chosen on these sets, so the figures are not held out."
     )
     header = ["Data", "`gaussian`", "Diagonal", "HalfSpaceTrees", "IsolationForest"]
     header += ["Recall", "Normal rows flagged, %"]

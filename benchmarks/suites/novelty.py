@@ -56,7 +56,7 @@ def quality():
     method = (
         "Event F1 of each detector's own alerts, and in brackets the false pages in 1,000 normal "
         "rows. There are 24, 17, 6 and 4 series, given without their times. `novelty` is the mean "
-        "of three seeds. Its constants were chosen on these series, so the figures are not held out."
+        "of three seeds. Its constants were chosen on these series, so nothing is held out."
     )
     header = ["Detector", *map(str.upper, COLLECTIONS), "Mean F1"]
     return Table("Novelty: incidents in real metrics", method, header, rows)

@@ -1,6 +1,18 @@
 """The built-in measures."""
 
-import lazy_loader
+lazy from streamkit_evaluators.agreement import ARI as ARI
+lazy from streamkit_evaluators.agreement import NMI as NMI
+lazy from streamkit_evaluators.agreement import Accuracy as Accuracy
+lazy from streamkit_evaluators.cmm import CMM as CMM
+lazy from streamkit_evaluators.cmm import CMMMisplaced as CMMMisplaced
+lazy from streamkit_evaluators.cmm import CMMMissed as CMMMissed
+lazy from streamkit_evaluators.cmm import CMMNoise as CMMNoise
+lazy from streamkit_evaluators.cmm import MoaCMM as MoaCMM
+lazy from streamkit_evaluators.compactness import SSQ as SSQ
+lazy from streamkit_evaluators.compactness import DaviesBouldin as DaviesBouldin
+lazy from streamkit_evaluators.purity import MoaPurity as MoaPurity
+lazy from streamkit_evaluators.purity import Purity as Purity
+lazy from streamkit_evaluators.silhouette import MoaSilhouette as MoaSilhouette
+lazy from streamkit_evaluators.silhouette import Silhouette as Silhouette
 
-# The names are listed in __init__.pyi, and each is imported when it is first used.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in dir() if not name.startswith("_")]

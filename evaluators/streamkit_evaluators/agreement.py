@@ -7,6 +7,7 @@ import abc
 import math
 
 import numpy as np
+lazy from scipy import sparse
 
 from streamkit import Clustering, Ints, Measure, Window
 from streamkit.blocks.agreement import adjusted_rand
@@ -56,8 +57,6 @@ class Accuracy(_Agreement):
     """The share of rows that are right under the best one-to-one match of clusters to classes."""
 
     def _score(self, table: Contingency, n_rows: int) -> float:
-        from scipy import sparse
-
         counts = sparse.csr_array((table.counts, (table.clusters, table.classes)))
         # The solver matches every cluster, so each gets a spare class, worth less than any row.
         spare = sparse.eye_array(counts.shape[0]) / (2 * n_rows)

@@ -1,6 +1,6 @@
 """The built-in streams."""
 
-import lazy_loader
+lazy from streamkit_generators.kdd import KDD as KDD
+lazy from streamkit_generators.rbf import RandomRBFEvents as RandomRBFEvents
 
-# The names are listed in __init__.pyi, and each is imported when it is first used.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -24,10 +24,10 @@ class MicroClusters(NamedTuple):
     variances: Annotated[Floats, Shape("slots")]
 
     @classmethod
-    def empty(cls, n_slots: int, n_features: int) -> "MicroClusters":
+    def empty(cls, n_slots: int, n_features: int) -> MicroClusters:
         return cls(np.zeros((n_slots, n_features)), np.zeros(n_slots), np.zeros(n_slots))
 
-    def remapped(self, mapping: FeatureMap) -> "MicroClusters":
+    def remapped(self, mapping: FeatureMap) -> MicroClusters:
         """The same micro-clusters in new coordinates, taken to be round."""
         variances = self.variances * mapping.stretch**2
         return MicroClusters(mapping.points(self.centers), self.weights, variances)

@@ -29,7 +29,7 @@ class Moments(NamedTuple):
     covariance: Annotated[Floats, Shape("side", "side")]
 
     @classmethod
-    def empty(cls, n_features: int, covariance: bool = False) -> "Moments":
+    def empty(cls, n_features: int, covariance: bool = False) -> Moments:
         side = n_features if covariance else 0
         return cls(np.zeros(1), np.zeros(n_features), np.zeros(n_features), np.zeros((side, side)))
 
@@ -37,11 +37,11 @@ class Moments(NamedTuple):
         """Absorb weighted rows, after the past has faded to the share `keep` of its weight."""
         add_rows(self, X, w, keep)
 
-    def merge(self, other: "Moments") -> None:
+    def merge(self, other: Moments) -> None:
         """Absorb the moments of other rows. This is exact."""
         _pool(self, other.weight[0], other.mean, other.variance, other.covariance)
 
-    def remapped(self, mapping: FeatureMap) -> "Moments":
+    def remapped(self, mapping: FeatureMap) -> Moments:
         """The same moments in new coordinates. A new feature is taken to be uncorrelated."""
         covariance = self.covariance
         if covariance.size:

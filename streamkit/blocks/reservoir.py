@@ -95,7 +95,7 @@ class Reservoir(State):
     def forget_rows(self) -> None:
         self.slots[: len(self), :-1] = blurred(self.rows)
 
-    def merge(self, other: "Reservoir") -> None:
+    def merge(self, other: Reservoir) -> None:
         """Become a sample of both streams, each in proportion to the rows that it remembers."""
         rng = np.random.default_rng([self.key, self.n_seen, other.n_seen])
         ours, theirs = min(self.n_seen, self.span), min(other.n_seen, other.span)

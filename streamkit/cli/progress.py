@@ -4,6 +4,9 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 
 @contextlib.contextmanager
 def row_progress(total: int | None) -> Iterator[Callable[[int], object]]:
@@ -11,8 +14,6 @@ def row_progress(total: int | None) -> Iterator[Callable[[int], object]]:
     if not sys.stderr.isatty():
         yield int
         return
-    from rich import progress
-    from rich.console import Console
 
     columns = [progress.BarColumn(), progress.TextColumn("{task.completed:,.0f} rows")]
     if total:

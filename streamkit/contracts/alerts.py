@@ -1,7 +1,7 @@
 """The alert threshold that all detectors share, from their recent scores and no labels."""
 
 import math
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from streamkit.state.parameters import Count, Range
 from streamkit.state.state import State
 
 DEFAULT_RATE = 0.001
-FalseAlarmRate: TypeAlias = Annotated[
+type FalseAlarmRate = Annotated[
     float, Range(1e-9, 0.25), "How often a normal row may set off an alarm."
 ]
 
@@ -117,7 +117,7 @@ class AlertRule(State):
         if not (is_on and self.n_scores - self.opened < _LONGEST_HOLD):
             self._renew()
 
-    def merge(self, other: "AlertRule") -> None:
+    def merge(self, other: AlertRule) -> None:
         """Take in the other's peaks, in proportion to the rows that it has seen."""
         counts = [min(rule.n_peaks, _N_PEAKS) for rule in (self, other)]
         total = min(sum(counts), _N_PEAKS)

@@ -51,7 +51,7 @@ class Clustering(State):
         radii: Any = np.inf,
         weights: Any = 1.0,
         ids: Any = None,
-        micro: "Clustering | None" = None,
+        micro: Clustering | None = None,
     ) -> None:
         self.centers: Floats = np.array(centers, dtype=np.float64, order="C")
         if self.centers.shape == (0,):

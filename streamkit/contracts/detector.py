@@ -112,7 +112,7 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
         if not isinstance(answer := self.answer, NothingLearned):
             self._learn_scores(answer.score(X))
 
-    def _merged(self, other: "Detector") -> None:
+    def _merged(self, other: Detector) -> None:
         self._alert_rule.merge(other._alert_rule)
 
     def _ask(self, question: str, X: Any, t: Any, blank: float) -> Any:

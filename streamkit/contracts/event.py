@@ -1,8 +1,8 @@
 """A change in the set of clusters, true or found."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
-EventKind: TypeAlias = Literal["birth", "death", "merge", "split"]
+type EventKind = Literal["birth", "death", "merge", "split"]
 
 
 class Event(NamedTuple):

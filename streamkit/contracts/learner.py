@@ -11,7 +11,7 @@ from river import base
 from streamkit.arrays import Floats
 from streamkit.contracts import merging
 from streamkit.contracts.operations import fix_parameters, wrap_operations
-from streamkit.contracts.sketch import Answer, Sketch
+from streamkit.contracts.sketch import Sketch
 from streamkit.errors import ParameterError
 from streamkit.rows.batch import next_update
 from streamkit.rows.donors import Donors
@@ -23,7 +23,7 @@ from streamkit.state.parameters import Configurable, Count, parameters_of
 from streamkit.state.state import State
 
 
-class Learner(Configurable, Sketch[Answer], base.Estimator):
+class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
     """What `Clusterer` and `Detector` share. Subclass one of those.
 
     Attributes
@@ -237,7 +237,7 @@ class Learner(Configurable, Sketch[Answer], base.Estimator):
         super().forget_rows()
         self._answer = None
 
-    def check_merge(self, other: "Learner[Any]") -> None:
+    def check_merge(self, other: Learner[Any]) -> None:
         """Raise `ParameterError` unless `merge(other)` can work."""
         merging.check(self, other, follows_features=type(self).remap is not Learner.remap)
 

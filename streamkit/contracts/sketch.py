@@ -1,16 +1,14 @@
 """The sketch: a summary of a stream in bounded memory."""
 
 import abc
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from streamkit.arrays import Floats
 from streamkit.errors import ParameterError
 from streamkit.state.state import State
 
-Answer = TypeVar("Answer")
 
-
-class Sketch(State, abc.ABC, Generic[Answer]):
+class Sketch[Answer](State, abc.ABC):
     """A summary of a stream in bounded memory."""
 
     @abc.abstractmethod

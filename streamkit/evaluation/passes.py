@@ -68,7 +68,7 @@ class Pass:
     def __post_init__(self) -> None:
         self.runs = [Run(learner.name, self.stream.name, seed) for learner, seed in self.entries]
 
-    def singly(self) -> list["Pass"]:
+    def singly(self) -> list[Pass]:
         """The same runs, each in a pass of its own."""
         return [dataclasses.replace(self, entries=[entry]) for entry in self.entries]
 

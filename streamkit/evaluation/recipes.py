@@ -77,13 +77,13 @@ class StreamRecipe:
         is_raw = _takes(self.given, "label") and not isinstance(self.given, np.ndarray)
         return {key: value for key, value in self.file_options.items() if is_raw or key != "scale"}
 
-    def in_own_units(self) -> "StreamRecipe":
+    def in_own_units(self) -> StreamRecipe:
         """For a trained learner, which has learned a frame's values as they are."""
         if not is_table(self.given):
             return self
         return dataclasses.replace(self, file_options={"scale": "none", **self.file_options})
 
-    def for_cluster(self) -> "StreamRecipe":
+    def for_cluster(self) -> StreamRecipe:
         """With absolute paths, since a cluster's workers run in other folders."""
         if not isinstance(self._sample, streams.FileStream) or not self.repeats:
             return self

@@ -7,7 +7,7 @@ import itertools
 import types
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from streamkit.arrays import Ints
 from streamkit.errors import InputError
 from streamkit.rows.columns import MAX_FEATURES
 
-Array: TypeAlias = Any
+type Array = Any
 """A pyarrow array."""
 
 
@@ -86,11 +86,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice) -> "Cells":
+    def __getitem__(self, rows: slice) -> Cells:
         columns = {name: cells[rows] for name, cells in self.columns.items()}
         return Cells(self.origin, columns, self.lines[rows], self.faults, self.text)
 
-    def written_as(self, text: Text) -> "Cells":
+    def written_as(self, text: Text) -> Cells:
         return dataclasses.replace(self, text=text)
 
 

@@ -100,7 +100,9 @@ def _are_rows(lines: list[str], header: Header) -> bool:
     """Whether the lines of one record, without their quotes, are mostly rows like its first."""
     rows = (line.replace('"', "").split(header.delimiter) for line in lines)
     first, *others = ([is_value(cell.strip()) for cell in row] for row in rows)
-    n_alike = sum(len(each) == len(first) and any(map(min, each, first)) for each in others)
+    n_alike = sum(
+        len(each) == len(first) and any(map(min, each, first, strict=True)) for each in others
+    )
     return len(first) == len(header.names) and 2 * n_alike > len(others)
 
 

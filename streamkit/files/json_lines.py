@@ -89,7 +89,7 @@ def _read_regular(text: str, count: int, types: Types) -> dict[str, Array] | Non
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(data)),
             pyarrow.json.ParseOptions(pa.schema(types), unexpected_field_behavior="error"),
         )
-    except (ValueError, NotImplementedError):
+    except ValueError, NotImplementedError:
         return None
     return dict(zip(types, arrays_of(table), strict=True)) if len(table) == count else None
 

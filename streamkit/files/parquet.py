@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.parquet
 
 from streamkit.errors import InputError
 from streamkit.files.cells import Cells, Origin, check_names, most_rows
@@ -17,8 +18,6 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_parquet(file: Any, origin: Origin) -> Iterator[Cells]:
-    import pyarrow.parquet
-
     try:
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
         schema, first, partitions = parquet.schema_arrow, 1, _partitions(origin.name)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import narwhals.stable.v2 as nw
 
 from streamkit.errors import InputError
 from streamkit.files.cells import Array, Cells, Origin, arrays_of, check_names, numbered
@@ -43,8 +44,6 @@ def _as_text(value: Any) -> str | None:
 
 def table_of(frame: Any) -> pa.Table:
     """A data frame of any library. The index of pandas is no column."""
-    import narwhals.stable.v2 as nw
-
     try:
         columns = list(nw.from_native(frame, eager_only=True).iter_columns())
     except TypeError:
@@ -55,7 +54,7 @@ def table_of(frame: Any) -> pa.Table:
     for column in columns:
         try:
             arrays.append(column.to_arrow())
-        except (pa.ArrowException, OverflowError, TypeError):  # Objects of mixed types.
+        except pa.ArrowException, OverflowError, TypeError:  # Objects of mixed types.
             cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
             arrays.append(array_of([None if is_null else cell for cell, is_null in cells]))
     return pa.table(arrays, [str(column.name) for column in columns])

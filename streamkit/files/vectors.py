@@ -36,7 +36,7 @@ def to_vector(cell: Any) -> Floats:
         if isinstance(cell, list) and str in map(type, cell):
             cell = [None if item in values.NO_NUMBER else item for item in cell]
         numbers = np.asarray(cell, np.float64)
-    except (ValueError, TypeError, OverflowError, RecursionError):
+    except ValueError, TypeError, OverflowError, RecursionError:
         return np.array([np.inf])
     return numbers if numbers.ndim == 1 else np.full(int(not np.isnan(numbers).all()), np.inf)
 

@@ -9,6 +9,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+lazy import openpyxl
+
 from streamkit.errors import InputError
 from streamkit.files.header import MAX_TITLE_LINES
 from streamkit.files.values import marks_of
@@ -20,8 +22,6 @@ _ROWS_AT_ONCE, _MOST_COVER_ROWS = 2_000, 20
 
 def workbook_as_csv(file: Any, name: str) -> Iterator[bytes]:
     """The first visible sheet that has a table, in pieces. Formulas give their saved results."""
-    import openpyxl
-
     try:
         if sum(each.file_size for each in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")

@@ -35,7 +35,7 @@ class Duration(NamedTuple):
     seconds: float = 0.0
 
     @classmethod
-    def of(cls, given: object) -> "Duration":
+    def of(cls, given: object) -> Duration:
         """From a count of rows, a `timedelta`, or text such as `5` or `10m`."""
         if isinstance(given, datetime.timedelta):
             return cls(seconds=given.total_seconds())

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+lazy import narwhals.stable.v2 as nw
 
 from streamkit import saving
 from streamkit.arrays import Floats
@@ -51,7 +52,7 @@ class Model(State):
         progress: Progress
 
         @staticmethod
-        def it_has_a_learner(model: "Model") -> bool:
+        def it_has_a_learner(model: Model) -> bool:
             return bool(model.learners)
 
     def __init__(self, learners: Sequence[Learner[Any]], encoder: Encoder) -> None:
@@ -68,7 +69,7 @@ class Model(State):
             encoder.schema.clock = encoder.schema.clock or Clock()
 
     @classmethod
-    def around(cls, learner: Learner[Any]) -> "Model":
+    def around(cls, learner: Learner[Any]) -> Model:
         """For asking a bare learner: its features are columns, which are not scaled."""
         encoder = Encoder(Schema({}), "none")
         slots = {name: encoder.schema.add(str(name), "number").slot for name in learner.features}
@@ -120,7 +121,7 @@ class Model(State):
             for cluster, center in clusterer.centers.items()
         }
 
-    def recut(self, n_clusters: int) -> "Model":
+    def recut(self, n_clusters: int) -> Model:
         """A copy whose first clusterer has `n_clusters` clusters, without learning again."""
         if not any(isinstance(learner, Clusterer) for learner in self.learners):
             raise ParameterError("this model has no clusterer")
@@ -172,8 +173,6 @@ class Model(State):
 
     def _table(self, X: Any) -> pa.Table:
         if not isinstance(X, np.ndarray | list | tuple):
-            import narwhals.stable.v2 as nw
-
             frame = nw.from_native(X, eager_only=True)
             wanted = {*self.columns, *(name.partition(".")[0] for name in self.columns)}
             wanted.add(self.encoder.time_column or "")
@@ -216,14 +215,14 @@ class Model(State):
         self.progress = Progress()
         tell_of_rows_kept(self.learners)
 
-    def check_merge(self, other: "Model") -> None:
+    def check_merge(self, other: Model) -> None:
         """Raise `ParameterError` unless the learners pair up and can merge."""
         if len(self.learners) != len(other.learners):
             raise ParameterError(f"cannot merge {self} with {other}: their learners differ")
         for ours, theirs in zip(self.learners, other.learners, strict=True):
             ours.check_merge(theirs)
 
-    def merge(self, other: "Model") -> None:
+    def merge(self, other: Model) -> None:
         """Absorb a model of other rows. Columns and levels are matched by name, at one scale."""
         self.check_merge(other)
         encoder = merging.merged(self.encoder, other.encoder)

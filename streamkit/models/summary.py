@@ -62,7 +62,7 @@ def _table(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
         rows = list(map(list, zip(*rows, strict=True)))
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    return ["  ".join(map(str.rjust, row, widths, strict=True)) for row in rows]
 
 
 def _center_cells(model: Model, center: dict[Any, float]) -> dict[str, str]:

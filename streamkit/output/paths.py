@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+lazy import filelock
+
 from streamkit import registry
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.sources import STANDARD_INPUT, expand
@@ -92,8 +94,6 @@ def lock_of(path: Path) -> Path:
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keep other commands from writing this file, through a hidden one beside it."""
-    import filelock
-
     lock = filelock.FileLock(lock_of(path), blocking=False)
     try:
         lock.acquire()

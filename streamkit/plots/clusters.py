@@ -5,9 +5,15 @@ import io
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import to_rgb
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.lines import Line2D
+lazy from matplotlib.patches import Circle
+lazy from PIL import Image
 
 from streamkit.arrays import NOISE
 from streamkit.contracts.clustering import Clustering
@@ -15,10 +21,6 @@ from streamkit.output.paths import replacing
 from streamkit.plots.figure import COLORS, GREY, literal, new_figure
 from streamkit.plots.plane import Plane
 from streamkit.plots.snapshots import Snapshot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_NAMED_CLUSTERS = 30
 FRAME_MILLISECONDS = 200
@@ -40,7 +42,7 @@ def colors_by_id(snapshots: Sequence[Snapshot]) -> dict[int, str]:
     return colors
 
 
-def _draw_rows(axes: "Axes", snapshot: Snapshot, plane: Plane, colors: dict[int, str]) -> None:
+def _draw_rows(axes: Axes, snapshot: Snapshot, plane: Plane, colors: dict[int, str]) -> None:
     xy = plane.project(snapshot.points, snapshot.features)
     if plane.is_line:
         xy[:, 1] = np.linspace(0, 1, len(xy))
@@ -53,17 +55,15 @@ def _draw_rows(axes: "Axes", snapshot: Snapshot, plane: Plane, colors: dict[int,
         axes.plot(*xy[rows].T, marker, color=color, markersize=3.2, alpha=0.6, mew=0)
 
 
-def _draw_micro_clusters(axes: "Axes", micro: Clustering, xy: np.ndarray) -> None:
+def _draw_micro_clusters(axes: Axes, micro: Clustering, xy: np.ndarray) -> None:
     """As rings whose area shows their weight: their true outlines would hide the rows."""
     areas = 6 + 110 * micro.weights / (micro.weights.max() or 1.0)
     x, y = xy.T
     axes.scatter(x, y, areas, facecolors="none", edgecolors="#333333", linewidths=0.5, zorder=3)
 
 
-def _draw_shapes(axes: "Axes", micro: Clustering, xy: np.ndarray, colors: dict[int, str]) -> None:
+def _draw_shapes(axes: Axes, micro: Clustering, xy: np.ndarray, colors: dict[int, str]) -> None:
     """Each micro-cluster as a pale disc in its cluster's colour, so that they show its shape."""
-    from matplotlib.colors import to_rgb
-
     pale = [
         0.8 + 0.2 * np.array(to_rgb(colors.get(cluster, GREY))) for cluster in micro.ids.tolist()
     ]
@@ -71,9 +71,8 @@ def _draw_shapes(axes: "Axes", micro: Clustering, xy: np.ndarray, colors: dict[i
 
 
 def _draw_clusters(
-    axes: "Axes", clustering: Clustering, xy: np.ndarray, is_line: bool, colors: dict[int, str]
+    axes: Axes, clustering: Clustering, xy: np.ndarray, is_line: bool, colors: dict[int, str]
 ) -> None:
-    from matplotlib.patches import Circle
 
     # A circle would misstate a cluster that has another shape.
     radii = clustering.radii if clustering.is_round else np.zeros(len(clustering))
@@ -90,9 +89,7 @@ def _draw_clusters(
     axes.scatter(xy[:, 0], xy[:, 1], 45, marker="+", color="black", linewidths=1, zorder=4)
 
 
-def _draw(
-    axes: "Axes", snapshot: Snapshot, plane: Plane, colors: dict[int, str], name: str
-) -> None:
+def _draw(axes: Axes, snapshot: Snapshot, plane: Plane, colors: dict[int, str], name: str) -> None:
     def places(clustering: Clustering) -> np.ndarray:
         xy = plane.project(clustering.centers, snapshot.features)
         xy[:, 1] += 0.5 * plane.is_line
@@ -114,9 +111,7 @@ def _draw(
     axes.set_title(literal(f"{name}\n{count} after {snapshot.position:,} rows"), size=10, wrap=True)
 
 
-def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple["Figure", "Axes"]:
-    from matplotlib.lines import Line2D
-
+def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple[Figure, Axes]:
     figure, (axes,) = new_figure(panel=(5.6, 5.4))
     span = plane.high - plane.low
     margin = 0.06 * np.where(span > 0, span, span.max() or np.abs(plane.low).max() or 1.0)
@@ -141,7 +136,7 @@ def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple["Figure", "Axes
     return figure, axes
 
 
-def draw_moment(snapshot: Snapshot, name: str) -> "Figure":
+def draw_moment(snapshot: Snapshot, name: str) -> Figure:
     plane = Plane([snapshot])
     figure, axes = _frame([snapshot], plane)
     _draw(axes, snapshot, plane, colors_by_id([snapshot]), name)
@@ -150,8 +145,6 @@ def draw_moment(snapshot: Snapshot, name: str) -> "Figure":
 
 def save_animation(snapshots: Sequence[Snapshot], name: str, path: Path) -> None:
     """A GIF that loops, on axes that stand still."""
-    from PIL import Image  # matplotlib requires Pillow.
-
     plane, colors = Plane(snapshots), colors_by_id(snapshots)
     figure, axes = _frame(snapshots, plane)
     images = []

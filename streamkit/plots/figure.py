@@ -2,13 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import matplotlib
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from streamkit.output.paths import check_output_path, replacing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -28,13 +27,11 @@ def literal(text: object) -> str:
 
 def new_figure(
     n_rows: int = 1, n_columns: int = 1, panel: tuple[float, float] = (6.0, 3.8)
-) -> tuple["Figure", list["Axes"]]:
+) -> tuple[Figure, list[Axes]]:
     """A figure and its panels, row by row; `panel` is the size of each in inches.
 
     It leaves pyplot and the caller's matplotlib settings alone, and needs no display.
     """
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(panel[0] * n_columns, panel[1] * n_rows), layout="constrained")
     panels = list(figure.subplots(n_rows, n_columns, squeeze=False).flat)
     for axes in panels:
@@ -46,10 +43,8 @@ def new_figure(
     return figure, panels
 
 
-def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write PNG, SVG or PDF, as the name says."""
-    import matplotlib
-
     target = check_picture_path(path)
     # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
     with matplotlib.rc_context({"pdf.fonttype": 42}), replacing(target) as file:

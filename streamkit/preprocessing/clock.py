@@ -8,6 +8,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from dateutil import parser
 
 from streamkit.arrays import Floats
 from streamkit.files import values
@@ -42,8 +43,6 @@ class Clock(State):
         return np.array([self.of_text(each) if each else math.nan for each in text.to_pylist()])
 
     def of_text(self, text: str) -> float:
-        from dateutil import parser
-
         if values.is_number(text) and (number := values.to_number(text, ".")) is not None:
             return float(in_seconds(number))
         orders = [bool(re.match(r"\d\d?\.", text))]
@@ -54,7 +53,7 @@ class Clock(State):
                 parser.parse(text, default=_SOME_DAY, ignoretz=True, dayfirst=each)
                 for each in orders
             ]
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return math.inf
         self.latest = min(map(to_seconds, readings), key=lambda time: abs(time - self.latest))
         return self.latest

@@ -57,7 +57,7 @@ class Column(State):
         first_place: str
 
         @staticmethod
-        def its_role_is_known(column: "Column") -> bool:
+        def its_role_is_known(column: Column) -> bool:
             return column.role in ROLES
 
     def __init__(self, slot: int, role: str, levels: Sequence[str] = (), width: int = 0) -> None:

@@ -54,7 +54,7 @@ class DecimalMark(State):
         forms: dict[str, str]
 
         @staticmethod
-        def it_is_a_point_or_a_comma(decimal: "DecimalMark") -> bool:
+        def it_is_a_point_or_a_comma(decimal: DecimalMark) -> bool:
             return decimal.mark in MARKS.values()
 
     def __init__(self, given: str | None = None) -> None:

@@ -59,7 +59,7 @@ class Encoder(State):
         counters: list[str]
 
         @staticmethod
-        def its_parts_have_no_more_slots_than_its_columns(encoder: "Encoder") -> bool:
+        def its_parts_have_no_more_slots_than_its_columns(encoder: Encoder) -> bool:
             widths = encoder.sample.rows.shape[1], len(encoder.scale.factors)
             return max(widths) <= encoder.schema.n_slots
 

@@ -83,7 +83,7 @@ class Layout:
         times = None if self.time_slot is None else in_seconds(values[:, self.time_slot])
         return Chunk(points, None, self.names, times=times)
 
-    def with_units_of(self, later: "Layout") -> "Layout":
+    def with_units_of(self, later: Layout) -> Layout:
         """The same to a learner, but each constant feature has the unit that it gets later."""
         features = dict(self.features)
         for name, old in self.features.items():
@@ -99,7 +99,7 @@ class Layout:
             else Layout(features.values(), self._nominal, self.time_slot)
         )
 
-    def in_units_of(self, earlier: "Layout") -> "Layout":
+    def in_units_of(self, earlier: Layout) -> Layout:
         """These features, of which those that are known keep their earlier scale."""
         known = earlier.with_units_of(self).features
         features = (

@@ -39,7 +39,7 @@ class Distinct(NamedTuple):
     texts: list[str]
     places: Ints
 
-    def first(self, count: int) -> "Distinct":
+    def first(self, count: int) -> Distinct:
         places = self.places[:count]
         return Distinct(self.texts[: places.max(initial=-1) + 1], places)
 
@@ -63,7 +63,7 @@ class Levels(State):
         n_cells: Count
 
         @staticmethod
-        def each_name_has_a_code(levels: "Levels") -> bool:
+        def each_name_has_a_code(levels: Levels) -> bool:
             return len(levels.names) == min(len(levels._codes), MAX_LEVELS)
 
     def __init__(self, declared: Sequence[str] = ()) -> None:
@@ -108,7 +108,7 @@ class Levels(State):
             codes.append(code)
         return codes
 
-    def merge(self, other: "Levels") -> Ints:
+    def merge(self, other: Levels) -> Ints:
         """Add the other's levels, and return the code that each of them has here."""
         self.add(name for name in other.names if name is not None)
         keys = [key for key in other._codes if key not in self._codes]

@@ -41,7 +41,7 @@ class Sample(State):
         self.n_seen += len(values)
         self._take(values, turns - np.floor(turns))
 
-    def merge(self, other: "Sample", rows: Floats) -> None:
+    def merge(self, other: Sample, rows: Floats) -> None:
         """Add another sample, whose `rows` are given in this one's slots."""
         # Like positions have like keys, so many parts would lose their rows all at once.
         keys = (other.keys + other.share * self.n_seen * _GOLDEN) % other.share
@@ -49,7 +49,7 @@ class Sample(State):
         self.share = min(self.share, other.share)
         self._take(rows, keys)
 
-    def drop_start(self, start: "Sample") -> None:
+    def drop_start(self, start: Sample) -> None:
         """Forget the rows that it held at an earlier time, when it was `start`."""
         count = np.count_nonzero(start.keys < self.share)
         self.rows, self.keys = self.rows[count:], self.keys[count:]

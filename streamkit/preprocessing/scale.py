@@ -1,7 +1,7 @@
 """The unit in which each numeric column is measured, so that no column decides by its size."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from streamkit.state.form import Shape, Sizes
 from streamkit.state.parameters import Range
 from streamkit.state.state import State
 
-Method: TypeAlias = Literal["auto", "minmax", "standard", "none"]
+type Method = Literal["auto", "minmax", "standard", "none"]
 
 _ALIKE = 4.0
 """Columns whose spreads lie within this ratio are taken to share a unit, and are left alone."""
@@ -72,8 +72,8 @@ class Scale(State):
         faint: list[str]
 
         @staticmethod
-        def its_method_is_known(scale: "Scale") -> bool:
-            return scale.method in get_args(Method)
+        def its_method_is_known(scale: Scale) -> bool:
+            return scale.method in get_args(Method.__value__)
 
     def __init__(self, method: Method) -> None:
         self.method = method
@@ -90,7 +90,9 @@ class Scale(State):
                 for array, start in zip(arrays, (1.0, 0.0, np.inf, -np.inf), strict=True)
             )
             self.weights = np.append(self.weights, np.ones(count))
-            self.totals = Totals._make(map(np.append, self.totals, Totals.empty(count)))
+            self.totals = Totals._make(
+                map(np.append, self.totals, Totals.empty(count), strict=True)
+            )
 
     def height(self, name: str) -> float:
         """What stands for 1 in the one-hot features of this nominal column."""

@@ -63,7 +63,7 @@ class Schema(State):
         clock: Clock | None
 
         @staticmethod
-        def each_slot_has_one_column(schema: "Schema") -> bool:
+        def each_slot_has_one_column(schema: Schema) -> bool:
             # A column that changes its kind moves to new slots, and leaves a gap.
             spans = sorted((each.slot, each.slots.stop) for each in schema.columns.values())
             edges = [0, *(edge for span in spans for edge in span)]

@@ -103,7 +103,7 @@ class Prepared(Chunk):
     steps: Sequence[Step] = ()
 
     @classmethod
-    def of(cls, values: Floats, labels: Ints | None, steps: list[Step]) -> "Prepared":
+    def of(cls, values: Floats, labels: Ints | None, steps: list[Step]) -> Prepared:
         first = steps[0].change.before.with_units_of(steps[-1].change.after)
         after, is_one = steps[-1].change.after, len(steps[0].values) == len(values)
         known = steps[0].change.after is after and is_one

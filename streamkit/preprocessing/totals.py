@@ -21,7 +21,7 @@ class Totals(NamedTuple):
     squares: PerSlot
 
     @classmethod
-    def empty(cls, n_slots: int) -> "Totals":
+    def empty(cls, n_slots: int) -> Totals:
         return cls(*(np.full(n_slots, start) for start in (np.nan, np.nan, 0.0, 0.0, 0.0, 0.0)))
 
     def add_extremes(self, values: Floats) -> None:
@@ -47,12 +47,12 @@ class Totals(NamedTuple):
         count = np.maximum(self.count, 1)
         return np.asarray(np.maximum(self.squares / count - (self.sums / count) ** 2, 0.0))
 
-    def drop_start(self, start: "Totals") -> None:
+    def drop_start(self, start: Totals) -> None:
         """Forget the moments that it had at an earlier time, when it was `start`."""
         for name in ("count", "sums", "squares"):
             getattr(self, name)[: len(start.low)] -= getattr(start, name)
 
-    def merged(self, other: "Totals") -> "Totals":
+    def merged(self, other: Totals) -> Totals:
         count, gap = self.count + other.count, other.mean - self.mean
         share = other.count / np.maximum(count, 1)
         squares = self.count * (self.variance + share * gap**2) + other.count * other.variance

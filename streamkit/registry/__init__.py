@@ -9,7 +9,7 @@ import importlib.util
 import inspect
 import os
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import streamkit
 from streamkit import streams
@@ -20,10 +20,8 @@ from streamkit.registry.crashes import in_one_line
 from streamkit.registry.loading import KINDS, Kind, WrongKind, load_class
 from streamkit.registry.plugins import installed, plugin_named
 from streamkit.state.parameters import Parameter, parameters_of
-
-if TYPE_CHECKING:
-    from streamkit.contracts.measure import Measure
-    from streamkit.contracts.stream import Stream
+lazy from streamkit.contracts.measure import Measure
+lazy from streamkit.contracts.stream import Stream
 
 __all__ = [
     "KINDS",
@@ -147,7 +145,7 @@ def make_learner(text: str, **arguments: Any) -> Any:
     return make("learner", text, **arguments)
 
 
-def make_stream(text: str | os.PathLike[str], **arguments: Any) -> "Stream":
+def make_stream(text: str | os.PathLike[str], **arguments: Any) -> Stream:
     """A stream from its text form, such as `rbf:dims=5`, or from a path, a glob or `-`."""
     if not isinstance(text, str) or names_file(text):
         return streams.FileStream(os.fspath(text), **arguments)
@@ -159,7 +157,7 @@ def make_stream(text: str | os.PathLike[str], **arguments: Any) -> "Stream":
     return stream if scale in (None, "none") else streams.FeatureStream(stream, scale=scale)
 
 
-def make_table(text: str, **arguments: Any) -> "streams.TableStream":
+def make_table(text: str, **arguments: Any) -> streams.TableStream:
     """The same, for a model that keeps its preprocessor."""
     stream = make_stream(text, **arguments)
     if isinstance(stream, streams.TableStream):
@@ -167,7 +165,7 @@ def make_table(text: str, **arguments: Any) -> "streams.TableStream":
     return streams.FeatureStream(stream, scale="none")
 
 
-def make_measure(text: str, **arguments: Any) -> "Measure":
+def make_measure(text: str, **arguments: Any) -> Measure:
     """A measure from its text form, such as `cmm`."""
     measure: Measure = make("measure", text, **arguments)
     return measure

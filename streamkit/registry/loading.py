@@ -3,12 +3,12 @@
 import importlib
 import inspect
 import pkgutil
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from streamkit.errors import ParameterError, unknown
 from streamkit.registry.crashes import in_one_line
 
-Kind: TypeAlias = Literal["learner", "stream", "measure"]
+type Kind = Literal["learner", "stream", "measure"]
 KINDS: tuple[Kind, ...] = ("learner", "stream", "measure")
 
 # Each is imported only when its kind is asked for.
@@ -28,7 +28,7 @@ class WrongKind(ParameterError):
     """A name stands for something, but not for a class of the kind that was asked for."""
 
     @classmethod
-    def given(cls, name: str, kind: Kind, wanted: Kind) -> "WrongKind":
+    def given(cls, name: str, kind: Kind, wanted: Kind) -> WrongKind:
         return cls(f"{name} is a {kind}, and only a {wanted} is taken here; see `streamkit list`")
 
 

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from river import base
+lazy from scipy.spatial.distance import cdist
 
 from streamkit.arrays import NOISE, Floats
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.clustering import Clustering
 from streamkit.errors import ParameterError
 from streamkit.rows.frames import table_like
+lazy from streamkit.registry import make_learner
 
 
 class ClusterFeatures(base.Transformer):
@@ -47,11 +49,9 @@ class ClusterFeatures(base.Transformer):
 
     @classmethod
     def _unit_test_params(cls) -> Any:
-        from streamkit.registry import make_learner
-
         yield {"clusterer": make_learner("kmeans")}
 
-    def _current_layout(self) -> "_Layout":
+    def _current_layout(self) -> _Layout:
         answer = self.clusterer.answer
         if self._layout is None or self._layout.answer is not answer:
             self._layout = _Layout(answer)
@@ -89,7 +89,6 @@ class ClusterFeatures(base.Transformer):
         members = answer.assign(rows)[:, np.newaxis] == np.append(NOISE, answer.ids)
         if not (self.distances and len(answer)):
             return np.asarray(members, dtype=np.float64)
-        from scipy.spatial.distance import cdist
 
         return np.hstack([members, cdist(rows, answer.centers)])
 

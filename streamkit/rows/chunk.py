@@ -23,7 +23,7 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, rows: slice) -> "Chunk":
+    def __getitem__(self, rows: slice) -> Chunk:
         labels = None if self.labels is None else self.labels[rows]
         absent = None if self.absent is None else self.absent[rows]
         times = None if self.times is None else self.times[rows]

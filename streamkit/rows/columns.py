@@ -77,7 +77,7 @@ class Columns(State):
                 # One call that trips on text, None, NaN, infinity and huge values.
                 if math.hypot(*values) <= LARGEST_VALUE:
                     return values
-            except (KeyError, TypeError, OverflowError):
+            except KeyError, TypeError, OverflowError:
                 pass
         return None
 

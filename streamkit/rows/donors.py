@@ -123,7 +123,7 @@ class Donors(State):
     def forget_rows(self) -> None:
         self.transform(blurred)
 
-    def merge(self, other: "Donors") -> None:
+    def merge(self, other: Donors) -> None:
         self._filler = None
         self.latest = np.concatenate([self.latest[::2], other.latest[::2]])
         self.spaced = np.concatenate([self.spaced[::2], other.spaced[::2]])

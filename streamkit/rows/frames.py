@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+lazy import narwhals.stable.v2
 
 from streamkit.errors import InputError
 from streamkit.rows.chunk import Chunk
@@ -34,8 +35,6 @@ def dense_blocks(X: Any) -> Iterator[np.ndarray[Any, Any]]:
 
 @functools.cache
 def _narwhals() -> Any:
-    import narwhals.stable.v2
-
     return narwhals.stable.v2
 
 
@@ -84,7 +83,7 @@ def _unpack_column(column: Any) -> tuple[np.ndarray[Any, Any], list[Hashable]]:
     for row in known:
         try:
             matrix[row] = np.reshape(cells[row], width)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(f"row {row}: {name!r} must be a list of {width} numbers") from None
     return matrix, [f"{name}.{index}" for index in range(width)]
 

@@ -47,7 +47,7 @@ class Intake(State):
         zero_so_far: dict[Hashable, Any]
 
         @staticmethod
-        def its_names_agree(intake: "Intake") -> bool:
+        def its_names_agree(intake: Intake) -> bool:
             admitted = intake.batch.columns
             places = sorted(admitted.positions(intake.array_names))
             adopted = intake.columns.index.keys()

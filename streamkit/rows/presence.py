@@ -67,5 +67,5 @@ class Presence(State):
             self.counts.pop(name, None)
             self.sparse.pop(name, None)
 
-    def merge(self, other: "Presence") -> None:
+    def merge(self, other: Presence) -> None:
         self.counts, self.sparse = other.counts | self.counts, other.sparse | self.sparse

@@ -38,7 +38,7 @@ def to_seconds(time: Any) -> float:
         if not isinstance(moment := time, datetime.datetime):
             moment = datetime.datetime.fromisoformat(str(time))
         return float((moment.replace(tzinfo=None) - _EPOCH).total_seconds())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"t must be a datetime, ISO text or seconds since 1970; got {reprlib.repr(time)}"
         ) from None

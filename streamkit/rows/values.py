@@ -38,7 +38,7 @@ def known_values(x: Mapping[Hashable, Any]) -> dict[Hashable, float]:
     try:
         known = {key: value for key, value in x.items() if not (value is None or math.isnan(value))}
         is_suspect = math.hypot(*known.values()) > LARGEST_VALUE
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         is_suspect = True
     if is_suspect:
         for feature, value in x.items():
@@ -72,7 +72,7 @@ def count_unknown(matrix: Floats) -> Ints:
 def to_matrix(cells: np.ndarray[Any, Any], features: Sequence[Hashable]) -> tuple[Floats, bool]:
     """The cells as the one array type that kernels are compiled for, and whether all are known."""
     if cells.dtype.kind not in "biuf":
-        rows = [list(map(to_float, row, features)) for row in cells.tolist()]
+        rows = [list(map(to_float, row, features, strict=True)) for row in cells.tolist()]
         cells = np.array(rows).reshape(cells.shape)
     matrix = np.ascontiguousarray(cells, dtype=np.float64)
     if not matrix.flags.writeable:

@@ -95,7 +95,10 @@ class Csv:
 
     def _lines(self, names: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:
         *before, end = self.joints(names)
-        texts = ("".join(map(str.__add__, before, map(self.cell, cells))) + end for cells in lines)
+        texts = (
+            "".join(map(str.__add__, before, map(self.cell, cells), strict=True)) + end
+            for cells in lines
+        )
         return "".join(texts).encode()
 
     def _ids(self, ids: Array) -> Array:

@@ -99,7 +99,7 @@ class Runner:
         """Save at the end, at bad input or at a signal, but not after an error in learning."""
         try:
             yield from rows
-        except (InputError, Stopped):
+        except InputError, Stopped:
             self._finish()
             raise
         self._finish()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from streamkit.contracts.learner import Learner
 from streamkit.errors import InputError, ParameterError
 from streamkit.state.form import Index, Shape, Size, Sizes
-from streamkit.state.parameters import Configurable, Range, parameters_of
+from streamkit.state.parameters import Configurable, Range, parameters_of, unaliased
 from streamkit.state.state import State
 
 _SIZE = re.compile(r"(?:(\d+) \* )?([\w.]+)(?: \+ (\d+))?")
@@ -57,7 +57,7 @@ def _check_parameters(owner: Configurable) -> None:
 class _Check:
     """Checks one object, and keeps the sizes that its names were found to have."""
 
-    def __init__(self, owner: Any, place: str, checked: dict[int, "_Check"]) -> None:
+    def __init__(self, owner: Any, place: str, checked: dict[int, _Check]) -> None:
         self._owner, self._checked, checked[id(owner)] = owner, checked, self
         self._sizes: dict[str, int] = {}
         if isinstance(owner, Configurable):
@@ -76,6 +76,7 @@ class _Check:
                     raise InputError(f"{place} breaks the rule that {name.replace('_', ' ')}")
 
     def _value(self, value: Any, hint: Any, place: str, markers: tuple[Any, ...] = ()) -> None:
+        hint = unaliased(hint)
         kind, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
         if kind is Annotated:
             self._value(value, arguments[0], place, (*arguments[1:], *markers))
@@ -162,6 +163,7 @@ def _type_name(hint: Any) -> str:
 
 
 def _is_a(value: Any, hint: Any) -> bool:
+    hint = unaliased(hint)
     kind, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if kind is Annotated:
         return _is_a(value, arguments[0])

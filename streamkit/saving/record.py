@@ -15,7 +15,7 @@ class Record:
     version: int | None
 
     @classmethod
-    def new(cls, path: str, fields: dict[str, Any], version: int | None) -> "Record":
+    def new(cls, path: str, fields: dict[str, Any], version: int | None) -> Record:
         """A record of the class with this import path, which is not imported."""
         module, _, name = path.rpartition(".")
         package = module.partition(".")[0]

@@ -5,9 +5,7 @@ attribute of that name, or for that attribute's length. Any other name takes its
 first use in the object. "features" is shared with the object's holder, up to the learner.
 """
 
-from typing import TypeAlias
-
-Size: TypeAlias = int | str
+type Size = int | str
 
 
 class Shape:

@@ -12,7 +12,7 @@ import textwrap
 import types
 import typing
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from streamkit.errors import ParameterError, unknown
 
@@ -35,13 +35,13 @@ class Range:
         return " and ".join(finite)
 
 
-Count: TypeAlias = Annotated[int, Range(0)]
-ClusterCount: TypeAlias = Annotated[int, Range(1, 1_000), "The number of clusters."]
-Horizon: TypeAlias = Annotated[
+type Count = Annotated[int, Range(0)]
+type ClusterCount = Annotated[int, Range(1, 1_000), "The number of clusters."]
+type Horizon = Annotated[
     int | None, Range(10, 10**15), "How many rows the model remembers; none for all."
 ]
-BatchSize: TypeAlias = Annotated[int, Range(1, 100_000), "Rows from one update to the next."]
-Seed: TypeAlias = Annotated[
+type BatchSize = Annotated[int, Range(1, 100_000), "Rows from one update to the next."]
+type Seed = Annotated[
     int | None, Range(0, 2**32 - 1), "Fixes all random draws; none for fresh ones each time."
 ]
 
@@ -110,7 +110,13 @@ class Parameter:
         raise ParameterError(f"{owner}: {self.name} must be {self.allowed}; got {got:.200}")
 
 
+def unaliased(hint: Any) -> Any:
+    """What a name from a `type` statement stands for."""
+    return unaliased(hint.__value__) if isinstance(hint, typing.TypeAliasType) else hint
+
+
 def _read_hint(parameter: Parameter, hint: Any) -> Parameter:
+    hint = unaliased(hint)
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (Annotated, typing.Union, types.UnionType):
         return functools.reduce(_read_hint, arguments, parameter)

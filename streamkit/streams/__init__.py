@@ -1,5 +1,7 @@
 """Users' files, frames and pairs, as streams."""
 
-import lazy_loader
+lazy from streamkit.streams.file import FileStream as FileStream
+lazy from streamkit.streams.table import FeatureStream as FeatureStream
+lazy from streamkit.streams.table import TableStream as TableStream
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from river.datasets import base
+lazy import narwhals.stable.v2 as nw
 
 from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.stream import Stream
@@ -17,6 +18,7 @@ from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import check_width
 from streamkit.rows.values import to_matrix
 from streamkit.streams.labels import Labels
+lazy from streamkit.streams.table import FrameStream
 
 ROWS_OF_ENDLESS_DATASET = 50_000
 
@@ -33,7 +35,7 @@ class DictChunk(Chunk):
     rows: Sequence[Row] = ()
     problem: str | None = None
 
-    def __getitem__(self, rows: slice) -> "DictChunk":
+    def __getitem__(self, rows: slice) -> DictChunk:
         part = super().__getitem__(rows)
         return DictChunk(**vars(part), rows=self.rows[rows], problem=self.problem)
 
@@ -109,7 +111,6 @@ def is_table(thing: Any) -> bool:
     """Whether it is a matrix or a data frame."""
     if isinstance(thing, str | Stream):
         return False
-    import narwhals.stable.v2 as nw
 
     return isinstance(thing, np.ndarray) or nw.dependencies.is_into_dataframe(thing)
 
@@ -130,8 +131,6 @@ class MatrixStream(Stream):
 def table_stream(table: Any, **options: Any) -> Stream:
     """A matrix or a data frame as a stream. A frame takes the options of a file."""
     if not isinstance(table, np.ndarray):
-        from streamkit.streams.table import FrameStream
-
         return FrameStream(table, **options)
     if options:
         raise InputError("a matrix has no named columns; for labels, give zip(X, y) as the stream")

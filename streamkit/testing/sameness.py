@@ -113,7 +113,7 @@ file.write_bytes(pickle.dumps(answers))
 def _answers_in_another_process(subject: Subject, rows: Floats) -> Any:
     try:
         job = pickle.dumps((subject, rows))
-    except (pickle.PicklingError, AttributeError):
+    except pickle.PicklingError, AttributeError:
         return None
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(sys.path),

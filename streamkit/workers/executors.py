@@ -10,12 +10,12 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, wait
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import loky
 
 from streamkit.errors import InputError, ParameterError
 from streamkit.state.parameters import Parameter, Range
-
-Value = TypeVar("Value")
 
 JOBS = Parameter("jobs", 1, (int,), range=Range(1, 256))
 CONNECT_SECONDS = 5
@@ -32,7 +32,9 @@ _held: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("held",
 class InProcess(Executor):
     """Runs each task as it is submitted."""
 
-    def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
+    def submit[Value](
+        self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any
+    ) -> Future[Value]:
         future: Future[Value] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -45,8 +47,6 @@ class _LocalProcesses(Executor):
     """Through loky, which needs no `__main__` guard and can send classes from a notebook."""
 
     def __init__(self, jobs: int) -> None:
-        import loky
-
         self.jobs = jobs
         context = loky.backend.get_context()
         self.stop_event = context.Event()
@@ -59,7 +59,9 @@ class _LocalProcesses(Executor):
             env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         )
 
-    def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
+    def submit[Value](
+        self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any
+    ) -> Future[Value]:
         future: Future[Value] = self._pool.submit(fn, *args, **kwargs)
         return future
 
@@ -71,7 +73,9 @@ class _Cluster(Executor):
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
 
-    def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
+    def submit[Value](
+        self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any
+    ) -> Future[Value]:
         # Dask's own executor garbles a result whose worker dies while the result is on its way.
         outcome: Future[Value] = Future()
 
@@ -95,7 +99,7 @@ class _Cluster(Executor):
             return max(1, sum(self._client.nthreads().values()))
         except TimeoutError:
             raise InputError(f"the Dask scheduler at {self._address} has no workers") from None
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             raise InputError(f"the Dask scheduler at {self._address} went away") from None
 
 
@@ -193,7 +197,7 @@ def holding_notices() -> Iterator[list[str]]:
         _held.reset(token)
 
 
-def with_notices(task: Callable[[], Value]) -> tuple[Value, list[str]]:
+def with_notices[Value](task: Callable[[], Value]) -> tuple[Value, list[str]]:
     """Run a task in a worker, and keep its notices for the coordinator to pass on."""
     _logger.setLevel(logging.INFO)
     with holding_notices() as notices:

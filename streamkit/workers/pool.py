@@ -6,7 +6,7 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from streamkit.errors import InputError
 from streamkit.workers.executors import (
@@ -16,8 +16,6 @@ from streamkit.workers.executors import (
     wind_down,
     with_notices,
 )
-
-Value = TypeVar("Value")
 
 TASKS_PER_WORKER = 4
 """So many are under way or await their turn: one slow task stalls nobody, and memory is bounded."""
@@ -50,7 +48,7 @@ class Workers(contextlib.ExitStack):
         self._lost: InputError | None = None
         """Why the cluster can do no more."""
 
-    def results(
+    def results[Value](
         self,
         tasks: Iterable[Callable[[], Value]],
         if_lost: Callable[[Any, InputError], Value] = _raise,

@@ -30,7 +30,7 @@ def test_each_window_is_scored_by_the_model_that_came_before_it(window, n_rows):
     (run,) = streamkit.evaluate(Latest(), Rows(points, labels), "ari", window=window).runs
     found = predictions(points, window)[1:]
     truth = np.split(labels, range(window, n_rows, window))[1:]
-    scores = list(map(metrics.adjusted_rand_score, truth, found))
+    scores = list(map(metrics.adjusted_rand_score, truth, found, strict=True))
     joined = np.concatenate(found)
     assert list(run.windows["ari"]) == pytest.approx(scores)
     assert run.windows["position"][-1] == run.points == n_rows
@@ -45,7 +45,7 @@ def test_moa_learns_first_and_leaves_out_a_last_part_window():
     points, labels = blobs(450)
     (run,) = streamkit.evaluate(Latest(), Rows(points, labels), protocol="moa", window=100).runs
     found = predictions(points, 100, learns_first=True)[:4]
-    expected = map(metrics.adjusted_rand_score, np.split(labels[:400], 4), found)
+    expected = map(metrics.adjusted_rand_score, np.split(labels[:400], 4), found, strict=True)
     assert list(run.windows["ari"]) == pytest.approx(list(expected))
     assert list(run.mean)[:3] == ["moa-cmm", "moa-purity", "moa-silhouette"]
     assert run.points == 450

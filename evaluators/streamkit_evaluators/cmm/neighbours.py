@@ -1,6 +1,7 @@
 """The distances to a point's three nearest neighbours, which may include the point itself."""
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from streamkit import Floats, kernel
 from streamkit.blocks.nearest import squared_distance
@@ -74,7 +75,6 @@ def three_nearest(queries: Floats, points: Floats) -> Floats:
     """For each query, the three least distances to the points, in order; infinity if too few."""
     if len(queries) * len(points) < _TREE_PAIRS or not (reach := _reach_of_a_tree(points)):
         return _among_all_pairs(queries, points)
-    from scipy.spatial import KDTree
 
     tree = KDTree(points, balanced_tree=False)
     distances: Floats = tree.query(queries, k=3, distance_upper_bound=reach)[0]

@@ -5,6 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+lazy import pooch
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 from streamkit import InputError
 
 FILE_NAME = "kddcup.data_10_percent.gz"
@@ -18,8 +22,6 @@ def is_standard(path: Path) -> bool:
 
 
 def _cached_file() -> Path:
-    import pooch
-
     return Path(pooch.os_cache("streamkit"), FILE_NAME)
 
 
@@ -33,10 +35,6 @@ def local_file() -> Path | None:
 
 def download() -> Path:
     """Fetch the file into the cache. It appears there only once its checksum is right."""
-    import pooch
-    from rich.console import Console
-    from rich.progress import Progress
-
     path = _cached_file()
     if os.environ.get("STREAMKIT_OFFLINE"):
         raise _unavailable("STREAMKIT_OFFLINE is set")

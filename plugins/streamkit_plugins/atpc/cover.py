@@ -19,13 +19,13 @@ class Links(NamedTuple):
     strengths: Annotated[Floats, Shape("links"), Range(0)]
 
     @classmethod
-    def among(cls, matrix: Floats, slots: Ints) -> "Links":
+    def among(cls, matrix: Floats, slots: Ints) -> Links:
         entries = matrix.take(slots, axis=0).take(slots, axis=1).ravel()
         places = (entries != 0).nonzero()[0]
         return cls(np.array(np.divmod(places, len(slots))), entries[places])
 
     @classmethod
-    def none(cls) -> "Links":
+    def none(cls) -> Links:
         return cls(np.empty((2, 0), np.int64), np.empty(0))
 
 
@@ -38,7 +38,7 @@ class Cover(NamedTuple):
     links: Links
 
     @classmethod
-    def empty(cls, n_features: int) -> "Cover":
+    def empty(cls, n_features: int) -> Cover:
         micro = MicroClusters.empty(0, n_features)
         return cls(micro, np.empty(0), np.empty(0, np.int64), Links.none())
 
@@ -55,16 +55,16 @@ class Cover(NamedTuple):
         """The weight, centre and variance of each group."""
         return pooled(self.micro, self.groups, self.n_groups)
 
-    def part(self, slots: Ints) -> "Cover":
+    def part(self, slots: Ints) -> Cover:
         micro = selected(self.micro, slots)
         return Cover(micro, self.vigilance[slots], self.groups[slots], Links.none())
 
-    def joined(self, other: "Cover") -> "Cover":
+    def joined(self, other: Cover) -> Cover:
         vigilance = np.append(self.vigilance, other.vigilance)
         groups = np.append(self.groups, other.groups)
         return Cover(joined(self.micro, other.micro), vigilance, groups, Links.none())
 
-    def regrouped(self, n_groups: int, known: "Cover") -> "Cover":
+    def regrouped(self, n_groups: int, known: Cover) -> Cover:
         """In as many groups as asked, if enough micro-clusters differ."""
         if len(self.groups) < 2:
             return self
@@ -74,7 +74,7 @@ class Cover(NamedTuple):
         groups = regroup(links, centers, self.groups, n_groups, known.groups_at(centers))
         return self._replace(groups=groups)
 
-    def remapped(self, mapping: FeatureMap) -> "Cover":
+    def remapped(self, mapping: FeatureMap) -> Cover:
         # A new feature is taken to lie within three standard deviations.
         squares = (self.vigilance * mapping.stretch) ** 2 + 9 * mapping.added_variance.sum()
         return self._replace(micro=self.micro.remapped(mapping), vigilance=np.sqrt(squares))

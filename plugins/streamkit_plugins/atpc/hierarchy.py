@@ -142,7 +142,7 @@ def polish(links: Floats, volumes: Floats, groups: Ints, n_groups: int) -> None:
 
 def _polished(links: Floats, groups: Ints) -> Ints:
     groups = numbered(groups)
-    polish(links, links.sum(axis=1), groups, groups.max() + 1)
+    polish(links, links.sum(axis=1), groups, int(groups.max()) + 1)
     return groups
 
 

@@ -29,8 +29,8 @@ class Descent(NamedTuple):
 def overlaps(ours: Cover, n_ours: int, theirs: Cover, n_theirs: int) -> Floats:
     """The share of each of our groups that lies in each of theirs, and last, in none."""
     places = ours.groups * (n_theirs + 1) + theirs.groups_at(ours.micro.centers) % (n_theirs + 1)
-    table = np.bincount(places, ours.micro.weights, n_ours * (n_theirs + 1))
-    table = table.reshape(n_ours, n_theirs + 1)
+    sums = np.bincount(places, ours.micro.weights, n_ours * (n_theirs + 1))
+    table = sums.reshape(n_ours, n_theirs + 1)
     return np.asarray(table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300))
 
 

@@ -21,10 +21,10 @@ class Rows(NamedTuple):
     weights: Annotated[Floats, Shape("rows"), Range(above=0)]
     arrivals: Annotated[Ints, Shape("rows")]
 
-    def part(self, places: Ints) -> "Rows":
+    def part(self, places: Ints) -> Rows:
         return Rows(self.points.take(places, axis=0), self.weights[places], self.arrivals[places])
 
-    def joined(self, other: "Rows") -> "Rows":
+    def joined(self, other: Rows) -> Rows:
         return Rows._make(map(np.concatenate, zip(self, other, strict=True)))
 
     def forget_rows(self) -> None:
@@ -102,7 +102,7 @@ class Memory(State):
         for rows in (self.sample.slots[: len(self.sample)], self.anchors.points):
             rows[:, new] += rng.normal(0, mapping.added_variance[new] ** 0.5, (len(rows), len(new)))
 
-    def merge(self, other: "Memory") -> None:
+    def merge(self, other: Memory) -> None:
         """Pool the rows, as if the two streams had ended at the same moment."""
         self.sample.arrivals[: len(self.sample)] += other.position
         ours = self.anchors._replace(arrivals=self.anchors.arrivals + other.position)

@@ -55,7 +55,7 @@ class PaperRule(State):
         position: Count
 
         @staticmethod
-        def there_are_slots(rule: "PaperRule") -> bool:
+        def there_are_slots(rule: PaperRule) -> bool:
             return len(rule.micro.weights) > 0
 
     def __init__(self, n_features: int, n_slots: int, seed: int | None) -> None:
@@ -107,7 +107,7 @@ class PaperRule(State):
         self.micro.variances[:] += mapping.added_variance.sum()
         self.clusters = Spheres(mapping.points(centers), radii * mapping.stretch, weights, ids)
 
-    def merge(self, other: "PaperRule", parameters: Parameters) -> list[Change]:
+    def merge(self, other: PaperRule, parameters: Parameters) -> list[Change]:
         """Keep the heaviest micro-clusters of both."""
         both = joined(self.micro, other.micro)
         order = np.argsort(-both.weights, kind="stable")

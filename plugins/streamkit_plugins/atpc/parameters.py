@@ -1,11 +1,11 @@
 """What the parts of ATPC take from the learner, and what they tell it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from streamkit import EventKind
 
-Change: TypeAlias = tuple[EventKind, Sequence[int], Sequence[int]]
+type Change = tuple[EventKind, Sequence[int], Sequence[int]]
 """An event, without its position."""
 
 

@@ -68,7 +68,8 @@ def review(
     row_groups, n_groups = groups[nearest], groups.max() + 1
     is_kept &= np.bincount(row_groups, minlength=n_groups)[groups] >= constants.LEAST_ROWS
     is_kept &= (
-        spreads <= constants.WIDEST * medians_by(row_groups, spreads[nearest], n_groups)[groups]
+        spreads
+        <= constants.WIDEST * medians_by(row_groups, spreads[nearest], int(n_groups))[groups]
     )
 
     passes = ranking.distances[:, 0] <= vigilance * spreads[nearest]

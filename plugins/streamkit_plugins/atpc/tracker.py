@@ -41,7 +41,7 @@ class Tracker(State):
         saved_answer: SavedAnswer | None
 
         @staticmethod
-        def its_micro_clusters_make_up_its_clusters(tracker: "Tracker") -> bool:
+        def its_micro_clusters_make_up_its_clusters(tracker: Tracker) -> bool:
             micro, _, groups, links = tracker.cover
             are_whole = set(groups.tolist()) == set(range(len(tracker.lineage.ids)))
             return bool(are_whole and micro.weights.all() and (links.pairs < len(groups)).all())
@@ -159,7 +159,7 @@ class Tracker(State):
             soon = self.memory.position + constants.LEAST_ROWS_KEPT
             self.schedule.due = min(self.schedule.due, soon)
 
-    def merge(self, other: "Tracker", parameters: Parameters) -> list[Change]:
+    def merge(self, other: Tracker, parameters: Parameters) -> list[Change]:
         """Pool the rows kept, and review them as parts that took place side by side."""
         self.memory.merge(other.memory)
         self.watch = None

@@ -38,7 +38,7 @@ class Watch(NamedTuple):
     has_paused: Annotated[Bools, PerCluster]
 
     @classmethod
-    def of(cls, cover: Cover, counts: Floats, n_rows: float, position: int) -> "Watch":
+    def of(cls, cover: Cover, counts: Floats, n_rows: float, position: int) -> Watch:
         """New clusters, which have `counts` of the last `n_rows` rows."""
         (centers, weights, variances), k = cover.pooled(), len(counts)
         # A cluster of identical rows has not spread until that shows beside its vigilance.
@@ -76,7 +76,7 @@ class Watch(NamedTuple):
         alongside = (self.since < self.seen[:, np.newaxis]) @ shares
         return np.asarray(self.is_silent & ~self.has_paused & (2 * alongside > shares.sum()))
 
-    def take_over(self, old: "Watch", predecessors: Ints, parents: Ints) -> None:
+    def take_over(self, old: Watch, predecessors: Ints, parents: Ints) -> None:
         """Go on from the old clusters that these continue, or split off from. -1 is none."""
         new = (predecessors >= 0).nonzero()[0]
         self.since[new], self.has_paused[new] = (
@@ -89,7 +89,7 @@ class Watch(NamedTuple):
             self.shares[new], np.append(old.shares, 0.0)[predecessors[new]]
         )
 
-    def remapped(self, mapping: FeatureMap) -> "Watch":
+    def remapped(self, mapping: FeatureMap) -> Watch:
         reviewed, lately = self.reviewed.remapped(mapping), self.lately.remapped(mapping)
         shifts = mapping.points(self.shifts) - mapping.offset
         return self._replace(reviewed=reviewed, lately=lately, shifts=shifts)

@@ -94,7 +94,9 @@ class CluStream(MacroClusterer):
     def merge(self, other: Self) -> None:
         """Pool the micro-clusters as if both parts ended now, and condense them by k-means."""
         n_rows, n_slots = self.n_rows + other.n_rows, self._capacity
-        both = TimedSummary(*map(joined, self._ending_at(n_rows), other._ending_at(n_rows)))
+        both = TimedSummary(
+            *map(joined, self._ending_at(n_rows), other._ending_at(n_rows), strict=True)
+        )
         recent = _recent(both)
         for whole_life in (both.rows, both.times):
             whole_life.weights[recent.weights == 0] = 0.0

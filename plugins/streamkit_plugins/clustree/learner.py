@@ -46,7 +46,7 @@ class ClusTree(MacroClusterer):
         tree: Annotated[Tree, Sizes(nodes="2 * _max_leaves")]
 
         @staticmethod
-        def its_nodes_form_a_tree(learner: "ClusTree") -> bool:
+        def its_nodes_form_a_tree(learner: ClusTree) -> bool:
             return learner.tree.is_sound()
 
     @property

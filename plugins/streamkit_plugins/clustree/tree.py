@@ -27,7 +27,7 @@ class Tree(NamedTuple):
     sizes: Annotated[Ints, Shape("nodes"), Range(0, FANOUT)]
 
     @classmethod
-    def empty(cls, max_leaves: int, n_features: int) -> "Tree":
+    def empty(cls, max_leaves: int, n_features: int) -> Tree:
         # Inner nodes below the root keep two entries or more, so the leaves are at least half.
         sizes = np.zeros(2 * max_leaves, dtype=np.int64)
         n_slots = len(sizes) * SLOTS

@@ -55,7 +55,7 @@ class MacroClusterer(Clusterer):
         rng: np.random.Generator
 
         @staticmethod
-        def it_has_no_more_than_n_clusters(learner: "MacroClusterer") -> bool:
+        def it_has_no_more_than_n_clusters(learner: MacroClusterer) -> bool:
             return len(learner.ids) <= learner.n_clusters
 
     def __post_init__(self) -> None:

@@ -98,7 +98,7 @@ class DenStream(Clusterer):
         mean_row_weight: Annotated[float, Range(0)]
 
         @staticmethod
-        def its_micro_clusters_fit(learner: "DenStream") -> bool:
+        def its_micro_clusters_fit(learner: DenStream) -> bool:
             return len(learner.summary.ids) <= learner.max_micro_clusters
 
     def init(self, n_features: int) -> None:
@@ -187,7 +187,7 @@ class DenStream(Clusterer):
 
     def _regroup(self, old_ids: Ints, core_weight: float | Floats) -> None:
         labels, weights = self._labels(core_weight), self.summary.micro.weights
-        ids = self.identities.by_overlap(self.summary.ids, labels, weights, labels.max() + 1)
+        ids = self.identities.by_overlap(self.summary.ids, labels, weights, int(labels.max()) + 1)
         renamed = np.append(ids, NOISE)[labels]
         report_changes(self, old_ids, ids, zip(self.summary.ids, renamed, strict=True))
         self.summary = self.summary._replace(ids=renamed)

@@ -22,15 +22,15 @@ class DensitySummary(NamedTuple):
     ids: Annotated[Ints, Shape("slots"), Range(NOISE)]
 
     @classmethod
-    def empty(cls, n_slots: int, n_features: int) -> "DensitySummary":
+    def empty(cls, n_slots: int, n_features: int) -> DensitySummary:
         births = np.zeros(n_slots, dtype=np.int64)
         return cls(MicroClusters.empty(n_slots, n_features), births, np.full(n_slots, NOISE))
 
-    def only(self, kept: Bools) -> "DensitySummary":
+    def only(self, kept: Bools) -> DensitySummary:
         slots = kept.nonzero()[0]
         return DensitySummary(selected(self.micro, slots), self.births[slots], self.ids[slots])
 
-    def pruned(self, potential_weight: float, now: int, horizon: int | None) -> "DensitySummary":
+    def pruned(self, potential_weight: float, now: int, horizon: int | None) -> DensitySummary:
         """Without the micro-clusters that, at their rate so far, will never be potential.
 
         With no horizon, `potential_weight` is taken to grow in step with the stream.
@@ -39,7 +39,7 @@ class DensitySummary(NamedTuple):
         share_due = -np.expm1(-ages / horizon) if horizon else ages / max(now, 1)
         return self.only(self.micro.weights > potential_weight * share_due)
 
-    def with_room(self, n_slots: int) -> "DensitySummary":
+    def with_room(self, n_slots: int) -> DensitySummary:
         """A copy with that many free slots at the end."""
         free = DensitySummary.empty(n_slots, self.micro.centers.shape[1])
         births, ids = np.append(self.births, free.births), np.append(self.ids, free.ids)

@@ -1,7 +1,7 @@
 """Fuzzy c-means on points that are all at hand: the fuzzifier, the starts, and the result."""
 
 import logging
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from streamkit.blocks.nearest import nearest_centers
 from streamkit_plugins.fcm.cmeans import FuzzyFit, iterate, transposed
 from streamkit_plugins.fcm.genetic import genetic_centers
 
-Seeding: TypeAlias = Literal["kmeans++", "genetic"]
+type Seeding = Literal["kmeans++", "genetic"]
 
 # Two centres coincide within this share of their clusters' RMS radius.
 _COINCIDENT = 0.05

@@ -3,21 +3,20 @@
 The densities are those of Breunig et al., "LOF: identifying density-based local outliers", 2000.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from streamkit import Floats
 
-Weighting: TypeAlias = Literal["density", "lof"]
+type Weighting = Literal["density", "lof"]
 
 _NEIGHBOURS = 20
 
 
 def density_weights(points: Floats, weighting: Weighting) -> Floats:
     """From 0 to 1: `density` is (density / median density) ** 2, and `lof` is 1 / LOF."""
-    from scipy.spatial import KDTree
-
     if len(points) < 2:
         return np.ones(len(points))
     ranks = range(2, min(_NEIGHBOURS + 1, len(points)) + 1)  # The nearest is the point itself.

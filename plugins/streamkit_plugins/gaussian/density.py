@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.linalg import lapack
 
 from streamkit import Floats, InputError, Scorer
 from streamkit.blocks.moments import Moments
@@ -41,8 +42,6 @@ class Density(Scorer):
         self._knee = _KNEE if is_compressed else math.inf
         self._whitener: Floats = np.empty((0, 0))
         if correlation is not None:
-            from scipy.linalg import lapack
-
             self._whitener = lapack.dtrtri(lapack.dpotrf(correlation.T)[0], overwrite_c=True)[0].T
 
     @property

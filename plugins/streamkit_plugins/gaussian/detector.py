@@ -81,13 +81,13 @@ class Gaussian(Detector):
         warm_up: Count
 
         @staticmethod
-        def its_covariance_is_as_chosen(learner: "Gaussian") -> bool:
+        def its_covariance_is_as_chosen(learner: Gaussian) -> bool:
             sides = {"full": [len(learner.features)], "diagonal": [0]}
             either = [0, len(learner.features)]
             return len(learner.moments.covariance) in sides.get(learner.covariance, either)
 
         @staticmethod
-        def its_sample_has_rows(learner: "Gaussian") -> bool:
+        def its_sample_has_rows(learner: Gaussian) -> bool:
             return len(learner.sample) > 0 or not learner.n_rows
 
     @classmethod

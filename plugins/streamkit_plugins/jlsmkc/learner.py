@@ -131,7 +131,7 @@ class JLSMKC(Clusterer):
         fitted_at: Count
 
         @staticmethod
-        def its_sample_has_seen_its_rows(learner: "JLSMKC") -> bool:
+        def its_sample_has_seen_its_rows(learner: JLSMKC) -> bool:
             return learner.sample.n_seen == learner.n_rows
 
     def __post_init__(self) -> None:
@@ -213,7 +213,7 @@ class JLSMKC(Clusterer):
         points, weights, before = rows[kept], self.sample.weights[kept], self.landmarks.ids
         former = self.query().assign(points) if len(before) else np.full(len(points), NOISE)
         labels = self._cluster(points, weights)
-        ids = self.identities.by_overlap(former, labels, weights, labels.max() + 1)
+        ids = self.identities.by_overlap(former, labels, weights, int(labels.max()) + 1)
         self.landmarks, self.fitted_at = Landmarks(points, weights, ids[labels]), self.sample.n_seen
         report_changes(self, before, ids)
 

@@ -38,7 +38,7 @@ class KernelPool(NamedTuple):
     unit: float
 
     @classmethod
-    def around(cls, points: Floats, unit: float | None) -> tuple["KernelPool", Floats]:
+    def around(cls, points: Floats, unit: float | None) -> tuple[KernelPool, Floats]:
         """The pool, and the products of its centred points. No unit means one that suits them."""
         usual = inliers(points)
         center = points.mean(axis=0, where=usual[:, np.newaxis])

@@ -73,7 +73,7 @@ class Novelty(SeriesDetector):
         rng: np.random.Generator
 
         @staticmethod
-        def its_rhythm_has_its_features(learner: "Novelty") -> bool:
+        def its_rhythm_has_its_features(learner: Novelty) -> bool:
             return not learner.rhythm or len(learner.rhythm.mean) == len(learner.features)
 
     def init(self, n_features: int) -> None:

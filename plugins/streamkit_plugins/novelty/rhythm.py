@@ -111,7 +111,7 @@ class Rhythm(State):
         count: Annotated[int, Range(0)]
 
         @staticmethod
-        def its_day_has_slots(rhythm: "Rhythm") -> bool:
+        def its_day_has_slots(rhythm: Rhythm) -> bool:
             return len(rhythm.profile) >= 8
 
     def __init__(self, interval: float, n_features: int) -> None:

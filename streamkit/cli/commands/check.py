@@ -6,6 +6,8 @@ import traceback
 import click
 
 from streamkit.errors import StreamkitError, unknown
+lazy from streamkit.testing import CHECKS, BrokenPromise
+lazy from streamkit.testing.check import NOT_JUDGED
 
 
 @click.command()
@@ -21,9 +23,6 @@ def command(learner: str, only: tuple[str, ...]) -> None:
 
     LEARNER is a name such as kmeans:n_clusters=3, or my_file.py:MyLearner.
     """
-    from streamkit.testing import CHECKS, BrokenPromise
-    from streamkit.testing.check import NOT_JUDGED
-
     checks = {check.name: check for check in CHECKS}
     for name in only:
         if name not in checks:

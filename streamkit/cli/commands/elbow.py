@@ -1,7 +1,7 @@
 """`streamkit elbow`."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +12,7 @@ from streamkit.files.sources import name_of
 from streamkit.output.paths import check_apart
 from streamkit.plots.figure import check_picture_path
 from streamkit.terminal import printable
-
-if TYPE_CHECKING:
-    from streamkit.evaluation.elbow import Elbow
+lazy from streamkit.evaluation.elbow import Elbow, elbow
 
 _BAR_WIDTH = 40
 
@@ -42,8 +40,6 @@ def command(
     plots = [] if plot is None else [check_picture_path(plot)]
     check_apart(plots, [stream])
 
-    from streamkit.evaluation.elbow import elbow
-
     source = streamkit.make_stream(stream, **file_options)
     with row_progress(settings["limit"] or source.default_limit) as progress:
         curve = elbow(source, progress=progress, **settings)
@@ -53,13 +49,13 @@ def command(
         curve.plot(path, heading)
 
 
-def _as_json(curve: "Elbow", stream: str) -> str:
+def _as_json(curve: Elbow, stream: str) -> str:
     costs = [{"k": k, "cost": cost} for k, cost in curve.costs.items()]
     counts = {"points": curve.n_rows, "strays": curve.n_strays}
     return json.dumps({"stream": stream, **counts, "elbow": curve.k, "costs": costs})
 
 
-def _as_table(curve: "Elbow") -> str:
+def _as_table(curve: Elbow) -> str:
     lines = [f"{'k':>3}  {'cost':>10}"]
     for k, cost in curve.costs.items():
         bar = "#" * round(_BAR_WIDTH * cost / (curve.costs[1] or 1))

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +14,8 @@ from streamkit.errors import ParameterError, StreamkitError
 from streamkit.output.paths import check_apart, check_output_path, replacing
 from streamkit.plots.figure import check_picture_path
 from streamkit.registry import short_name
-
-if TYPE_CHECKING:
-    from streamkit.evaluation.result import Result
+lazy from streamkit.evaluation.grid import Grid
+lazy from streamkit.evaluation.result import Result
 
 INTERRUPTED = 130
 _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json": "to_json"}
@@ -86,8 +85,6 @@ def command(
     series = [] if plot_series is None else [check_picture_path(plot_series)]
     check_apart([*windows, *summaries, *plots, *series], [short_name(text)[1] for text in stream])
 
-    from streamkit.evaluation.grid import Grid
-
     # What a learner prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr):
         grid = Grid(learner, stream, measure, **settings)
@@ -109,7 +106,7 @@ def command(
         sys.exit(INTERRUPTED if result.interrupted else 1)
 
 
-def _stop_if_all_failed(result: "Result") -> None:
+def _stop_if_all_failed(result: Result) -> None:
     """With nothing to show, files from an earlier run are left as they are."""
     if not result.runs:
         click.echo("Interrupted before the first window.", err=True)
@@ -125,7 +122,7 @@ def _stop_if_all_failed(result: "Result") -> None:
         raise StreamkitError("\nError: ".join(result.failure_messages()))
 
 
-def _save(result: "Result", windows: list[Path], summaries: list[Path], plots: list[Path]) -> None:
+def _save(result: Result, windows: list[Path], summaries: list[Path], plots: list[Path]) -> None:
     texts = {path: result.to_csv(per="window") for path in windows}
     texts |= {path: getattr(result, _SUMMARIES[path.suffix.lower()])() for path in summaries}
     for path, text in texts.items():

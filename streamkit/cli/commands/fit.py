@@ -10,6 +10,7 @@ import streamkit
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.output.paths import check_apart, check_model_path
+lazy from streamkit.models.model import save_summary
 
 
 @click.command()
@@ -41,8 +42,6 @@ def command(
     """
     check_apart([Path(output).expanduser()], stream)
     path = check_model_path(output)
-
-    from streamkit.models.model import save_summary
 
     with row_progress(None) as on_rows:
         options = {"limit": limit, "jobs": jobs, "scheduler": scheduler, **file_options}

@@ -9,6 +9,7 @@ from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.output.paths import check_apart, check_output_path, naming, replacing
 from streamkit.registry import names_file
 from streamkit.terminal import safe_output
+lazy from streamkit.output.export import write_arff, write_csv
 
 
 @click.command("generate")
@@ -31,8 +32,6 @@ def command(
     seed: int | None,
 ) -> None:
     """Write a stream as CSV, or as ARFF for MOA."""
-    from streamkit.output.export import write_arff, write_csv
-
     writers = {"csv": write_csv, "arff": write_arff}
     if names_file(stream):
         file_options.setdefault("scale", "none")

@@ -5,6 +5,8 @@ import json
 import click
 
 from streamkit.cli.stream_options import own_learner_option
+lazy from streamkit.models import summary
+lazy from streamkit.models.model import Model, load_model
 
 
 @click.command()
@@ -16,9 +18,6 @@ from streamkit.cli.stream_options import own_learner_option
 @own_learner_option
 def command(model: str, as_json: bool, clusters: int | None) -> None:
     """Print a saved model's clusters, with their centres in the file's own units."""
-    from streamkit.models import summary
-    from streamkit.models.model import Model, load_model
-
     found = load_model(model)
     found = found if isinstance(found, Model) else Model.around(found)
     found = found if clusters is None else found.recut(clusters)

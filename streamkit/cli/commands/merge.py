@@ -9,6 +9,7 @@ from streamkit.cli.stream_options import own_learner_option
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.sources import check_distinct, expand
 from streamkit.output.paths import check_apart, check_model_path
+lazy from streamkit.models.model import Model, load_model, save_summary, tell_of_rows_kept
 
 
 @click.command()
@@ -21,8 +22,6 @@ def command(models: tuple[str, ...], output: str) -> None:
     paths = [path for text in models for path in expand(text)]
     check_distinct(paths)
     check_apart([target], models)
-
-    from streamkit.models.model import Model, load_model, save_summary, tell_of_rows_kept
 
     merged: Any = load_model(paths[0])
     for path in paths[1:]:

@@ -13,6 +13,11 @@ from streamkit.errors import InputError, ParameterError
 from streamkit.output.paths import check_apart, check_output_path, check_replaceable, locked
 from streamkit.registry import make_table
 from streamkit.terminal import silence
+lazy from streamkit.incidents.log import Duration
+lazy from streamkit.running.resuming import open_model
+lazy from streamkit.running.runner import Runner
+lazy from streamkit.running.signals import Stopped
+lazy from streamkit.running.sink import OutputClosed
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
@@ -108,12 +113,6 @@ def command(
         for path in [saved, *continued] if saved and not no_learn else continued:
             if os.access(path.resolve().parent, os.W_OK):
                 stack.enter_context(locked(path))
-
-        from streamkit.incidents.log import Duration
-        from streamkit.running.resuming import open_model
-        from streamkit.running.runner import Runner
-        from streamkit.running.signals import Stopped
-        from streamkit.running.sink import OutputClosed
 
         least = Duration.of(min_duration or 1)
         table = make_table(stream, **file_options)

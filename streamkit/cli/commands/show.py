@@ -9,6 +9,9 @@ from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.output.paths import check_apart, check_output_path
 from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
 from streamkit.registry import short_name
+lazy from streamkit.evaluation.grid import SEED, WINDOW, Grid
+lazy from streamkit.evaluation.snapshots import take_snapshots
+lazy from streamkit.plots.clusters import draw_moment, save_animation
 
 MAX_FRAMES = 100
 
@@ -38,10 +41,6 @@ def command(
     """Draw a learner's rows, micro-clusters and clusters."""
     path = check_output_path(output, [*PICTURE_SUFFIXES, ".gif"])
     check_apart([path], [short_name(stream)[1]])
-
-    from streamkit.evaluation.grid import SEED, WINDOW, Grid
-    from streamkit.evaluation.snapshots import take_snapshots
-    from streamkit.plots.clusters import draw_moment, save_animation
 
     window, seed = WINDOW.check(window, "show"), SEED.check(seed, "show")
     grid = Grid(learner, stream, None, "prequential", window, limit, seed, 1, file_options)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from river import base
@@ -29,7 +29,7 @@ class View(NamedTuple):
     assigned: Ints
 
 
-Timer: TypeAlias = Callable[[Callable[[], Any]], Any]
+type Timer = Callable[[Callable[[], Any]], Any]
 """Does the part of the work that is the learner's."""
 
 
@@ -150,8 +150,8 @@ class RiverDetector:
         return np.array(scores, np.float64), np.array(alerts, np.bool_) if classify else None
 
 
-ClustererAdapter: TypeAlias = OwnClusterer | RiverClusterer
-DetectorAdapter: TypeAlias = OwnDetector | RiverDetector
+ClustererAdapter = OwnClusterer | RiverClusterer
+DetectorAdapter = OwnDetector | RiverDetector
 
 
 def adapt(model: Any) -> ClustererAdapter | DetectorAdapter:

@@ -1,7 +1,7 @@
 """A window and its clusters, from a model that only names a cluster for each row."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from streamkit.contracts.clustering import Clustering
 from streamkit.errors import InputError
 from streamkit.rows.donors import KEPT_ROWS, Filler
 
-Centers: TypeAlias = Mapping[int, Mapping[Any, float]]
+type Centers = Mapping[int, Mapping[Any, float]]
 
 
 def completed(points: Floats) -> Floats:

@@ -7,7 +7,10 @@ import os
 import platform
 from collections.abc import Iterator
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal
+
+lazy import narwhals.stable.v2 as nw
+lazy from matplotlib.figure import Figure
 
 from streamkit.errors import ParameterError, unknown
 from streamkit.evaluation.result import exports
@@ -17,11 +20,11 @@ from streamkit.evaluation.result.settings import plain
 from streamkit.evaluation.result.summary import Line, figures_of, summarise
 from streamkit.evaluation.result.text_table import as_plain_text
 from streamkit.terminal import printable
+lazy from streamkit.evaluation.result.plot import draw_scores
+lazy from streamkit.evaluation.result.trace import draw_traces
+lazy from streamkit.plots.figure import save_figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Per: TypeAlias = Literal["learner", "run", "window"]
+type Per = Literal["learner", "run", "window"]
 
 _LIBRARIES = ("streamkit-ml", "river", "numpy", "numba", "scipy")
 
@@ -94,8 +97,6 @@ class Result:
 
     def to_frame(self, per: Per = "run", backend: str = "pandas") -> Any:
         """A pandas, polars or pyarrow frame with a row per run, window, or learner and stream."""
-        import narwhals.stable.v2 as nw
-
         library: Any = backend
         return nw.from_dict(self._columns(per), backend=library).to_native()
 
@@ -127,21 +128,15 @@ class Result:
         }
         return json.dumps(plain(record), indent=2)
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
         """Each measure over time, as a matplotlib figure. With a path it is saved as well."""
-        from streamkit.evaluation.result.plot import draw_scores
-        from streamkit.plots.figure import save_figure
-
         figure = draw_scores(summarise(self.runs))
         if path is not None:
             save_figure(figure, path)
         return figure
 
-    def plot_series(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+    def plot_series(self, path: str | os.PathLike[str] | None = None) -> Figure:
         """The first stream, with each detector's scores and alerts, and the true incidents."""
-        from streamkit.evaluation.result.trace import draw_traces
-        from streamkit.plots.figure import save_figure
-
         runs = [run for run in self.runs if run.trace and not run.error]
         if not runs:
             raise ParameterError("a picture of the series needs a detector")

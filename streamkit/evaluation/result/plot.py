@@ -1,19 +1,19 @@
 """Each measure over time: a line for each learner, a band over seeds, and the true events."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import EngFormatter
+lazy from matplotlib.transforms import ScaledTranslation
 
 from streamkit.arrays import Floats
 from streamkit.contracts.event import Event
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.summary import DESCRIPTIVE, Line, folded, title
 from streamkit.plots.figure import COLORS, GREY, literal, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_POINTS = 120
 """Beyond this, neighbouring windows are averaged: more would print as a smear."""
@@ -42,7 +42,7 @@ def _curves(runs: Sequence[Run], figure: str) -> tuple[Floats, np.ma.MaskedArray
     return positions[ends], np.ma.masked_invalid(values).reshape(len(runs), -1, step).mean(axis=2)
 
 
-def _draw_line(axes: "Axes", runs: Sequence[Run], figure: str, style: dict[str, Any]) -> Any:
+def _draw_line(axes: Axes, runs: Sequence[Run], figure: str, style: dict[str, Any]) -> Any:
     positions, values = _curves(runs, figure)
     mean = values.mean(axis=0).filled(np.nan)
     # A value between two gaps has no line to show it.
@@ -55,10 +55,8 @@ def _draw_line(axes: "Axes", runs: Sequence[Run], figure: str, style: dict[str, 
     return axes.plot(positions, mean, linewidth=1.3, **style)[0]
 
 
-def _mark_events(axes: "Axes", runs: Sequence[Run]) -> dict[str, Any]:
+def _mark_events(axes: Axes, runs: Sequence[Run]) -> dict[str, Any]:
     """Above the panel, a row of markers for each of the first seeds, or one if they agree."""
-    from matplotlib.transforms import ScaledTranslation
-
     legend = {}
     for row, events in enumerate(_event_rows(runs)):
         lift = ScaledTranslation(0, (4 + 5 * row) / 72, axes.figure.dpi_scale_trans)
@@ -76,11 +74,9 @@ def _event_rows(runs: Sequence[Run]) -> list[tuple[Event, ...]]:
 
 
 def _draw_panel(
-    axes: "Axes", lines: Sequence[Line], figure: str, styles: Mapping[str, dict[str, Any]]
+    axes: Axes, lines: Sequence[Line], figure: str, styles: Mapping[str, dict[str, Any]]
 ) -> dict[str, Any]:
     """One figure on one stream, with a vertical line where all seeds have an event."""
-    from matplotlib.ticker import EngFormatter
-
     legend = {}
     for line in lines:
         if runs := [run for run in line.runs if run.n_windows and figure in run.windows]:
@@ -94,21 +90,21 @@ def _draw_panel(
     return legend
 
 
-def _stop_at_one(axes: "Axes") -> None:
+def _stop_at_one(axes: Axes) -> None:
     """A perfect, level score would get an axis that runs on to 1.05."""
     if axes.dataLim.y1 <= 1 < axes.get_ylim()[1]:
         bottom = axes.get_ylim()[0]
         axes.set_ylim(bottom, 1 + 0.05 * (1 - bottom))
 
 
-def _add_legend(picture: "Figure", handles: Mapping[str, Any]) -> None:
+def _add_legend(picture: Figure, handles: Mapping[str, Any]) -> None:
     labels = [literal(name) for name in handles]
     fitting = int(picture.get_figwidth() * 14 / (max(map(len, labels)) + 7))
     style: dict[str, Any] = {"ncols": max(fitting, 1), "frameon": False, "fontsize": 9}
     picture.legend(handles.values(), labels, loc="outside lower center", **style)
 
 
-def draw_scores(summary: Mapping[str, Sequence[Line]]) -> "Figure":
+def draw_scores(summary: Mapping[str, Sequence[Line]]) -> Figure:
     """A row of panels for each measure, and a column for each stream."""
     lines = [line for some in summary.values() for line in some if not line.failed]
     figures = _figures([run for line in lines for run in line.runs])

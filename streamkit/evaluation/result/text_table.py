@@ -3,13 +3,12 @@
 import itertools
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 from streamkit.evaluation.result.notes import heading, notes_on
 from streamkit.evaluation.result.summary import Line, by_kind, folded, ordered_figures, title
 from streamkit.terminal import printable
 
-_Column: TypeAlias = tuple[list[str], list[str]]
+type _Column = tuple[list[str], list[str]]
 """The lines of a heading, and the cells."""
 
 _GAP = "  "

@@ -2,15 +2,12 @@
 
 import dataclasses
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from streamkit.arrays import Bools, Floats
 from streamkit.plots.figure import COLORS, GREY, literal, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_FEATURES = 3
 
@@ -43,7 +40,7 @@ class Trace:
         )
 
 
-def draw_traces(stream: str, traces: dict[str, Trace]) -> "Figure":
+def draw_traces(stream: str, traces: dict[str, Trace]) -> Figure:
     """A panel for each of the first features, and one for each learner's scores."""
     first = next(iter(traces.values()))
     figure, panels = new_figure(len(first.features) + len(traces), panel=(9.0, 1.8))

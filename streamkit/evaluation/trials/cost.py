@@ -6,11 +6,9 @@ import sys
 import time
 import types
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core import event
-
-Value = TypeVar("Value")
 
 
 class _Loads(event.Listener):  # type: ignore[misc]
@@ -42,7 +40,7 @@ class Stopwatch:
         self._steady_seconds = 0.0
         self._steady_rows = 0
 
-    def time(self, work: Callable[[], Value], n_rows: int) -> Value:
+    def time[Value](self, work: Callable[[], Value], n_rows: int) -> Value:
         loaded = _Loads.count, len(sys.modules)
         start, processor_start = time.perf_counter(), time.thread_time()
         value = work()
@@ -78,6 +76,6 @@ def model_bytes(model: Any) -> float:
     counter = _ByteCounter()
     try:
         _StatePickler(counter, protocol=5).dump(model)
-    except (pickle.PicklingError, TypeError, RecursionError):
+    except pickle.PicklingError, TypeError, RecursionError:
         return math.nan
     return float(counter.count)

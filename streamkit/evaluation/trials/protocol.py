@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from streamkit.evaluation.adapters.learners import View
 from streamkit.registry import make_measure
 from streamkit.rows.chunk import Chunk
 
-ProtocolName: TypeAlias = Literal["prequential", "moa"]
-Measures: TypeAlias = Mapping[str, Callable[[Window, Clustering], float]]
+type ProtocolName = Literal["prequential", "moa"]
+type Measures = Mapping[str, Callable[[Window, Clustering], float]]
 
 DEFAULT_WINDOW = 1_000
 OLDEST_WEIGHT = 0.01

@@ -1,2 +1,0 @@
-from .kdd import KDD as KDD
-from .rbf import RandomRBFEvents as RandomRBFEvents
