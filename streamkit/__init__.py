@@ -29,7 +29,7 @@ lazy from streamkit.evaluation.elbow import elbow as elbow
 lazy from streamkit.evaluation.grid import evaluate as evaluate
 lazy from streamkit.evaluation.result import Result as Result
 lazy from streamkit.fitting.fit import fit as fit
-lazy from streamkit.incidents.log import Incident as Incident
+lazy from streamkit.incidents.incident import Incident as Incident
 lazy from streamkit.incidents.tracker import Incidents as Incidents
 lazy from streamkit.preprocessing.preprocessor import Preprocessor as Preprocessor
 lazy from streamkit.registry import make_learner as make_learner

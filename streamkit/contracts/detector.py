@@ -113,7 +113,11 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
             self._learn_scores(answer.score(X))
 
     def _merged(self, other: Detector) -> None:
-        self._alert_rule.merge(other._alert_rule)
+        # A part was surprised by rows that the merged model knows, such as another part's cluster.
+        rows = np.concatenate([self._intake.donors.rows, other._intake.donors.rows])
+        scores = np.asarray(self.query().score(rows))
+        ceiling = scores.max() + np.ptp(scores) if np.ptp(scores) else math.inf
+        self._alert_rule.merge(other._alert_rule, ceiling)
 
     def _ask(self, question: str, X: Any, t: Any, blank: float) -> Any:
         return self.answer_rows(X, getattr(self.answer, question), blank)

@@ -43,9 +43,9 @@ def merge(merge_sketches: Callable[[Any, Any], None], learner: Any, other: Any) 
         learner._adopt(theirs.donors.rows, other.features, at_once=True)
         other._adopt(ours.donors.rows, learner.features, at_once=True)
         merge_sketches(learner, other)
-        learner._merged(other)
         learner.n_rows += other.n_rows
         learner.n_incomplete += other.n_incomplete
+        learner._merged(other)
         ours.donors.merge(theirs.donors)
         learner._answer = None
         learner.flush()

@@ -160,6 +160,9 @@ class SeriesDetector(Detector):
             self._learn_scores(answer.score(rows, times))
         self._keep_lags(rows, times)
 
+    def _merged(self, other: Detector) -> None:
+        self._alert_rule.merge(other._alert_rule)
+
     def _follow(self, mapping: FeatureMap | None) -> None:
         if mapping is not None and self._lags.size:
             self._lags = mapping.points(self._lags)

@@ -9,7 +9,8 @@ from river import base
 from streamkit.contracts.detector import Detector
 from streamkit.contracts.series import SeriesDetector
 from streamkit.errors import InputError
-from streamkit.incidents.log import Duration, Incident, IncidentLog, Scored
+from streamkit.incidents.incident import Duration, Incident, Scored
+from streamkit.incidents.log import IncidentLog
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.frames import unpack
 from streamkit.rows.times import seconds_of
@@ -68,7 +69,7 @@ class Incidents(Configurable, State, base.AnomalyDetector):
     def learn_one(self, x: Mapping[Any, Any], *, w: float = 1.0, t: object = None) -> None:
         self._check_times(t is not None)
         score, self.changes = self.detector.score_one(x, t), []
-        if self._log.candidate or self.classify(score):
+        if self._log.fault or self.classify(score):
             row = self.detector.row_of(x)
             points = np.full(len(self.detector.features), np.nan) if row is None else row.copy()
             rows = Chunk(

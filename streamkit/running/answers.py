@@ -13,14 +13,8 @@ from streamkit.contracts.detector import Detector
 from streamkit.contracts.event import Event
 from streamkit.contracts.series import SeriesDetector
 from streamkit.files.cells import Origin, numbered
-from streamkit.incidents.log import (
-    LEAST_SHARE,
-    MOST_BLAMED,
-    Duration,
-    Incident,
-    IncidentLog,
-    Scored,
-)
+from streamkit.incidents.incident import LEAST_SHARE, MOST_BLAMED, Duration, Incident, Scored
+from streamkit.incidents.log import IncidentLog
 from streamkit.models.model import Model
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.gaps import UnknownCounts

@@ -17,7 +17,7 @@ from streamkit.arrays import Ints
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.cells import Cells
-from streamkit.incidents.log import Duration
+from streamkit.incidents.incident import Duration
 from streamkit.models.model import Model
 from streamkit.models.progress import Read
 from streamkit.preprocessing import report

@@ -163,7 +163,7 @@ class Hoards(Center):
 class SlowsDown(Center):
     def update(self, X, w):
         super().update(X, w)
-        sum(range(3 * self.n_rows))
+        sum(range(20 * self.n_rows))
 
 
 class NumbersByPosition(Leaders):

@@ -22,7 +22,7 @@ def alerts_of(model, values, times=None):
 def traffic(n_weeks, seed=0):
     times = pd.date_range("2024-01-01", periods=168 * n_weeks, freq="h")
     by_day = np.sin((times.hour.to_numpy() - 6) / 16 * np.pi).clip(0)
-    level = 100 + np.where(times.dayofweek < 5, 900, 0) * by_day
+    level = 100 + np.where(times.day_of_week < 5, 900, 0) * by_day
     return times, level * np.random.default_rng(seed).normal(1, 0.05, len(times))
 
 
@@ -79,7 +79,7 @@ def test_a_monday_at_night_level_is_an_alert_only_by_the_clock(seed):
 @pytest.mark.parametrize(("freq", "is_weekly"), [("5min", False), ("h", False), ("h", True)])
 def test_a_scheduled_job_becomes_normal_and_its_absence_an_alert(freq, is_weekly):
     times, rng = pd.date_range("2024-01-01", "2024-02-07", freq=freq), np.random.default_rng(0)
-    job = (times.hour == 2) & (times.minute < 30) & ((times.dayofweek == 0) | (not is_weekly))
+    job = (times.hour == 2) & (times.minute < 30) & ((times.day_of_week == 0) | (not is_weekly))
     missed = job & (times.day == 5) & (times.month == 2)
     alerts = alerts_of(Novelty(), rng.normal(20, 2, len(times)) + 50 * (job & ~missed), times)
     assert alerts[job & ~missed & (times >= "2024-01-15")].mean() < 0.05

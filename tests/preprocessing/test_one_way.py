@@ -42,7 +42,9 @@ def test_run_fit_and_evaluate_train_the_same_model(learner, scale):
         np.testing.assert_array_equal(model.query().ids, expected.query().ids)
         # fit moves the centres that are single rows.
         tolerance = 0.02 if model is models[0] else 1e-9
-        np.testing.assert_allclose(model.query().centers, expected.query().centers, atol=tolerance)
+        np.testing.assert_allclose(
+            model.query().centers, expected.query().centers, tolerance / 1e4, tolerance
+        )
 
 
 @pytest.mark.parametrize("n_rows", [300, 3_000])

@@ -38,7 +38,7 @@ FRONTS = {
 
 
 def assert_learned(model, name, found=None):
-    if name in ROW_DETECTORS:
+    if name not in CLUSTERERS:
         assert model.score_one(FAR) > 2 * max(map(model.score_one, RECORDS[:100]))
     else:
         singly = [model.predict_one(x) for x in RECORDS[:300]]
@@ -63,7 +63,7 @@ def test_behind_transformers_with_frames(name, front, frame):
     model, whole = FRONTS[front]() | make(name, n_clusters=3), nw.from_native(frame(COLUMNS))
     for start in range(0, len(whole), 700):
         model.learn_many(whole[start : start + 700].to_native())
-    if name in ROW_DETECTORS:
+    if name not in CLUSTERERS:
         found = model[-1].score_many(model.transform_many(whole.to_native()))
     else:
         found = model.predict_many(whole.to_native())

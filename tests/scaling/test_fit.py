@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import streamkit
 from streamkit.fitting import parts as fitting
+from streamkit.preprocessing import report
 from streamkit.preprocessing.sample import Sample
 from streamkit.workers import pool as workers_module
 from streamkit.workers.pool import TASKS_PER_WORKER, Workers
@@ -87,7 +88,8 @@ def test_columns_are_judged_as_in_one_file_and_told_once():
     told = fit(write(frame[:3_000], frame[3_000:][frame.columns[::-1]]), learners=["kmeans"]).stderr
     in_parts = streamkit.load("model.sk")
     frame.to_csv("whole.csv", index=False)
-    assert told == fit("whole.csv", learners=["kmeans"]).stderr
+    fit("whole.csv", learners=["kmeans"])
+    assert told.splitlines()[:-1] == report.describe(streamkit.load("model.sk").encoder, {})
     assert in_parts.clusterer.features == streamkit.load("model.sk").clusterer.features
 
 

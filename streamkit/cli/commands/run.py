@@ -13,7 +13,7 @@ from streamkit.errors import InputError, ParameterError
 from streamkit.output.paths import check_apart, check_output_path, check_replaceable, locked
 from streamkit.registry import make_table
 from streamkit.terminal import silence
-lazy from streamkit.incidents.log import Duration
+lazy from streamkit.incidents.incident import Duration
 lazy from streamkit.running.resuming import open_model
 lazy from streamkit.running.runner import Runner
 lazy from streamkit.running.signals import Stopped
