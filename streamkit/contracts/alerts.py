@@ -118,14 +118,18 @@ class AlertRule(State):
             self._renew()
 
     def merge(self, other: AlertRule, ceiling: float = math.inf) -> None:
-        """Take in the other's peaks, in proportion to the rows that it has seen, and cap them."""
+        """Take in the other's peaks, in proportion to the rows that it has seen.
+
+        Those above the ceiling count as usual ones.
+        """
         counts = [min(rule.n_peaks, _N_PEAKS) for rule in (self, other)]
         total = min(sum(counts), _N_PEAKS)
         own = round(total * self.n_peaks / max(self.n_peaks + other.n_peaks, 1))
         own = min(max(own, total - counts[1]), counts[0])
         rng = np.random.default_rng([self.n_scores, other.n_scores])
         ours, theirs = rng.permutation(counts[0])[:own], rng.permutation(counts[1])[: total - own]
-        self.peaks[:total] = np.append(self.peaks[ours], other.peaks[theirs]).clip(max=ceiling)
+        peaks = np.append(self.peaks[ours], other.peaks[theirs])
+        self.peaks[:total] = np.where(peaks > ceiling, np.median(peaks) if total else 0, peaks)
         self.sizes[:total] = np.append(self.sizes[ours], other.sizes[theirs])
         self.n_peaks += other.n_peaks
         self.n_scores += other.n_scores

@@ -86,6 +86,7 @@ def test_a_model_has_exactly_the_attributes_that_it_declares():
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.filterwarnings("ignore:Setting the")  # Arrays in tuples cannot be replaced.
 def test_every_array_of_a_built_in_has_a_type_and_a_shape(name, tmp_path, monkeypatch):
     learner, path = trained(name), tmp_path / "model.sk"
     arrays = [
