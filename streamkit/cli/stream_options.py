@@ -13,10 +13,11 @@ from streamkit.errors import ParameterError
 
 Callback = Callable[..., Any]
 
-_SOURCES = "A name such as rbf:dims=5, a path, a quoted glob, or - for standard input."
+_SOURCES = "A name such as rbf:dims=5, a path, a quoted glob, kafka://HOST:PORT/TOPIC, or - for standard input."
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "The column of true labels. It is never learned."},
     "id": {"metavar": "COLUMN", "help": "The column that names each row. It is never learned."},
+    "by": {"metavar": "COLUMN", "help": "Give each value of this column a model of its own."},
     "time": {"metavar": "COLUMN", "help": "The column of times, by default the first with dates."},
     "columns": {"metavar": "A,B,...", "help": "Use these columns and no others."},
     "ignore": {"metavar": "A,B,...", "help": "Leave these columns out."},
@@ -37,6 +38,7 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "The decimal mark, where 1,234 or 1.234 could be read both ways.",
     },
     "encoding": {"metavar": "NAME", "help": "Such as cp1252 or utf-16."},
+    "kafka_config": {"metavar": "FILE", "help": "Kafka's client settings, as lines of name=value."},
 }
 _DEFAULTS = {"on_error": "stop", "header": "auto", "decimal": "auto", "encoding": "utf-8"}
 # Not 10.000 or 1,5, which mean different numbers in different countries.

@@ -119,6 +119,14 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
         ceiling = scores.max() + np.ptp(scores) if np.ptp(scores) else math.inf
         self._alert_rule.merge(other._alert_rule, ceiling)
 
+    def tune(self, false_alarm_rate: float, threshold: float | None) -> None:
+        """Set the rate, and fix the threshold or with None leave it to the rate."""
+        if false_alarm_rate != self.false_alarm_rate:
+            self.false_alarm_rate, self._answer = false_alarm_rate, None
+        vars(self).pop("threshold", None)
+        if threshold is not None:
+            self.threshold = threshold
+
     def _ask(self, question: str, X: Any, t: Any, blank: float) -> Any:
         return self.answer_rows(X, getattr(self.answer, question), blank)
 

@@ -37,6 +37,8 @@ class Origin:
     roles: Mapping[str, str] = dataclasses.field(default_factory=dict)
     levels: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     label: str | None = None
+    partition: int = -1
+    """That of a Kafka topic, whose rows are numbered by their offsets."""
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.counts} {line}"

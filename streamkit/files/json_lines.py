@@ -59,22 +59,33 @@ class _Lists:
         return key in self.widths
 
 
-def read_json_lines(lines: Lines, hints: Hints) -> Iterator[Cells]:
-    origin = dataclasses.replace(lines.origin, open_ended=True)
-    first, types, lists = lines.number, Types(), _Lists(hints)
-    lines.put_back(first_line := lines.next_line())
-    # The first object tells pyarrow what to expect.
-    collections.deque(_read_any(first_line, first, origin, types, lists), maxlen=0)
-    while text := lines.next_block(len(types)):
-        count = lines.number - first
+class ObjectReader:
+    """Reads blocks of lines, and keeps what it has seen of their keys."""
+
+    def __init__(self, hints: Hints) -> None:
+        self.types: Types = {}
+        self._lists = _Lists(hints)
+
+    def read(self, text: str, first: int, count: int, origin: Origin) -> Iterator[Cells]:
+        """The rows of `count` lines, the first of which has the number `first`."""
+        types, lists = self.types, self._lists
         is_small = count <= most_rows(len(types) + sum(lists.widths.values()))
         if is_small and (columns := _read_regular(text, count, types)):
-            yield numbered(origin, columns, first, count).written_as(lines.latest(text))
+            yield numbered(origin, columns, first, count)
         else:
-            whole = lines.latest(text)
-            yield from (
-                each.written_as(whole) for each in _read_any(text, first, origin, types, lists)
-            )
+            yield from _read_any(text, first, origin, types, lists)
+
+
+def read_json_lines(lines: Lines, hints: Hints) -> Iterator[Cells]:
+    origin = dataclasses.replace(lines.origin, open_ended=True)
+    first, reader = lines.number, ObjectReader(hints)
+    lines.put_back(first_line := lines.next_line())
+    # The first object tells pyarrow what to expect.
+    collections.deque(reader.read(first_line, first, 1, origin), maxlen=0)
+    while text := lines.next_block(len(reader.types)):
+        whole = lines.latest(text)
+        for cells in reader.read(text, first, lines.number - first, origin):
+            yield cells.written_as(whole)
         first = lines.number
 
 
@@ -100,15 +111,18 @@ def _read_any(
     """The rows of any text. Their keys are added to `types`."""
     rows: dict[int, dict[str, Any]] = {}
     faults: dict[int, str] = {}
+    known = set(types)
     for number, line in enumerate(text.split("\n"), first):
         if line.strip() and not line.lstrip().startswith(("#", "//", "```")):
             try:
-                rows[number] = _read_object(line, lists)
+                rows[number] = row = _read_object(line, lists)
+                if not row.keys() <= known:
+                    check_count(len(known | row.keys()), "with its keys")
+                    known.update(row)
             except ValueError as error:
                 rows[number], faults[number] = {}, str(error)
-    check_count(n_keys := len(set(types).union(*rows.values())), origin.name)
     numbers, objects = np.fromiter(rows, np.int64), list(rows.values())
-    step = most_rows(n_keys + sum(lists.widths.values()))
+    step = most_rows(len(known) + sum(lists.widths.values()))
     for start in range(0, len(rows), step):
         some = objects[start : start + step]
         keys = dict.fromkeys(itertools.chain(*some))

@@ -64,6 +64,8 @@ class Incident(State):
         The highest score so far.
     blamed
         Up to three features, the foremost first, at about the peak.
+    kind
+        `anomaly`; or in `run` also `dead`, `stuck` or `silent`, whose peak is NaN.
     """
 
     number: int
@@ -71,6 +73,7 @@ class Incident(State):
     end: Any
     peak: float
     blamed: list[Blame]
+    kind: str = "anomaly"
 
 
 class Scored(NamedTuple):

@@ -4,16 +4,16 @@ import contextlib
 import copy
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 lazy import narwhals.stable.v2 as nw
 
 from streamkit import saving
-from streamkit.arrays import Floats
+from streamkit.arrays import Floats, Ints
 from streamkit.blocks.blur import GROUP
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
@@ -26,6 +26,7 @@ from streamkit.files.tables import from_table, table_of
 from streamkit.models.progress import Progress
 from streamkit.output.paths import lock_of, locked
 from streamkit.preprocessing import merging, records
+from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.layout import Feature, Layout
@@ -35,6 +36,15 @@ from streamkit.preprocessing.steps import Change
 from streamkit.rows import frames
 from streamkit.rows.chunk import Chunk
 from streamkit.state.state import State
+
+
+class Visit(NamedTuple):
+    """The rows of a block that go to one model, their places among its good rows, and their key."""
+
+    model: Model
+    values: Floats
+    places: Ints
+    key: str | None = None
 
 
 class Model(State):
@@ -111,14 +121,15 @@ class Model(State):
         return self.centers_of(self.clusterer)
 
     def centers_of(self, clusterer: Clusterer) -> dict[int, dict[Any, float]]:
+        return {cluster: self.in_own_units(center) for cluster, center in clusterer.centers.items()}
+
+    def in_own_units(self, point: Mapping[Any, float]) -> dict[Any, float]:
+        """A point that a learner gave, in the file's units and order."""
         features = sorted(self.encoder.layout.features.values(), key=lambda each: each.slot)
         return {
-            cluster: {
-                each.name: (center.get(each.name, 0.0) - each.offset) / each.factor
-                for each in features
-                if each.name in center or each.code is not None
-            }
-            for cluster, center in clusterer.centers.items()
+            each.name: (point.get(each.name, 0.0) - each.offset) / each.factor
+            for each in features
+            if each.name in point or each.code is not None
         }
 
     def recut(self, n_clusters: int) -> Model:
@@ -209,14 +220,33 @@ class Model(State):
             for learner in self.learners:
                 step.teach(learner)
 
+    @property
+    def rows_at_once(self) -> int:
+        """How many rows are worth waiting for, where they come fast."""
+        return 1
+
+    def visits(self, block: Block, learn: bool) -> Iterator[Visit]:
+        yield Visit(self, block.values, np.arange(len(block.values)))
+
+    def tune_like(self, other: Model) -> None:
+        """Take over the parameters that a trained learner may change, and a fixed threshold."""
+        for ours, theirs in zip(self.learners, other.learners, strict=True):
+            if isinstance(ours, Detector) and isinstance(theirs, Detector):
+                ours.tune(theirs.false_alarm_rate, vars(theirs).get("threshold"))
+
+    def anonymise(self) -> None:
+        self.progress = Progress()
+        State.forget_rows(self)
+
     def forget_rows(self) -> None:
         """Keep only summaries. Say so if a learner cannot."""
-        super().forget_rows()
-        self.progress = Progress()
+        self.anonymise()
         tell_of_rows_kept(self.learners)
 
     def check_merge(self, other: Model) -> None:
         """Raise `ParameterError` unless the learners pair up and can merge."""
+        if type(other) is not type(self):
+            raise ParameterError(f"cannot merge {self} with {other}: only one has keys")
         if len(self.learners) != len(other.learners):
             raise ParameterError(f"cannot merge {self} with {other}: their learners differ")
         for ours, theirs in zip(self.learners, other.learners, strict=True):

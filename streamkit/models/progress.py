@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 from streamkit.incidents.log import IncidentLog
+from streamkit.incidents.sensors import Sensors
+from streamkit.incidents.silences import Silences
+from streamkit.models.history import History
 from streamkit.state.parameters import Count
 from streamkit.state.state import State
 
@@ -62,10 +65,28 @@ class Progress(State):
         outputs: dict[str, Written]
         provisional: Read | None
         incidents: dict[int, IncidentLog]
+        histories: dict[int, History]
+        sensors: Sensors | None
+        silences: dict[int, Silences]
+        n_open: dict[str, Count]
+        offsets: dict[str, Count]
 
     def __init__(self) -> None:
         self.inputs: list[Read] = []
         self.outputs: dict[str, Written] = {}
         self.provisional: Read | None = None
         self.incidents: dict[int, IncidentLog] = {}
-        """By the index of the detector."""
+        """By the index of the learner, as are the histories."""
+        self.histories: dict[int, History] = {}
+        self.sensors: Sensors | None = None
+        self.silences: dict[int, Silences] = {}
+        """By partition."""
+        self.n_open: dict[str, int] = {}
+        """How many incidents are open, by key."""
+        self.offsets: dict[str, int] = {}
+        """The next message of each `topic/partition`."""
+
+    def forget_key(self, key: str) -> None:
+        self.n_open.pop(key, None)
+        for silences in self.silences.values():
+            silences.forget(key)

@@ -9,7 +9,7 @@ from streamkit.files.cells import Origin
 from streamkit.terminal import printable
 
 LABEL_NAMES = ("class", "label", "labels", "class_label", "true_label", "ground_truth")
-KEYS = ("label", "id", "time", "columns", "ignore")
+KEYS = ("label", "id", "by", "time", "columns", "ignore")
 
 Choices = dict[str, list[str]]
 """For each of `KEYS` that was given, the names that it was given."""
@@ -58,7 +58,7 @@ def _find(key: str, entry: str, names: Sequence[str], origin: Origin) -> str:
     position = {"first": "1", "last": "-1"}.get(entry, entry)
     if position.removeprefix("-").isdecimal() and 0 < abs(number := int(position)) <= len(names):
         return names[number - 1 if number > 0 else number]
-    if origin.open_ended and key in ("columns", "ignore"):
+    if origin.open_ended and key in ("columns", "ignore", "keep"):
         logging.getLogger("streamkit").info(f"--{key}: {entry!r} is not in the first rows.")
         return entry
     hint = " (it has no header, so name a position from 1, or last)" * origin.headerless
@@ -75,7 +75,7 @@ def usual_label(choices: Choices, names: Sequence[str], origin: Origin) -> list[
 
 def chosen_role(choices: Choices, name: str) -> str | None:
     """The role of a column that the choices keep from being a feature."""
-    for key in ("label", "id"):
+    for key in ("label", "by", "id"):
         if name in choices.get(key, []):
             return key
     if name in choices.get("time", []):

@@ -17,6 +17,7 @@ ROLES = {
     "nominal": "Nominal",
     "label": "Label",
     "id": "Id",
+    "by": "Key",
     "date": "Left out as dates or times",
     "identifier": "Left out as row identifiers",
     "verdict": "Left out as further labels",

@@ -93,6 +93,11 @@ class Encoder(State):
         return self._layout
 
     @property
+    def date_column(self) -> str | None:
+        """The column of times, as far as it is known without reading them."""
+        return self.schema.chosen("time") or next(iter(self.schema.having("date")), None)
+
+    @property
     def time_column(self) -> str | None:
         """That of the schema's clock, or else a counter of Unix time."""
         if (clock := self.schema.clock) is None:

@@ -5,7 +5,7 @@ import logging
 
 import numpy as np
 
-from streamkit.arrays import Floats
+from streamkit.arrays import Bools, Floats
 from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.report import listing
 
@@ -17,15 +17,29 @@ class UnknownCounts:
         self.n_blank = 0
         self._n_with_gaps = 0
         self._by_column = collections.Counter[str]()
+        self._told: set[str | None] = set()
 
-    def add(self, values: Floats, layout: Layout) -> None:
-        unknown = np.isnan(values.T)[list(layout.slots.values())]
-        if unknown.any():
-            blank = layout.are_blank(values)
-            unknown &= ~blank
-            self.n_blank += int(blank.sum())
-            self._n_with_gaps += int(unknown.any(axis=0).sum())
-            self._by_column.update(dict(zip(layout.slots, unknown.sum(1).tolist(), strict=True)))
+    def add(self, values: Floats, layout: Layout) -> tuple[Bools, Bools] | None:
+        """Which rows have gaps, and which are blank, if any do."""
+        if not (unknown := np.isnan(values.T)[layout.used_slots]).any():
+            return None
+        blank = layout.are_blank(values) | unknown.all(axis=0)
+        unknown &= ~blank
+        self.n_blank += int(blank.sum())
+        self._n_with_gaps += int(unknown.any(axis=0).sum())
+        self._by_column.update(dict(zip(layout.slots, unknown.sum(1).tolist(), strict=True)))
+        return unknown.any(axis=0), blank
+
+    def announce_news(self) -> None:
+        """A live stream may never end, so the counts at its end would come too late."""
+        if new := [name for name, n in self._by_column.items() if n and name not in self._told]:
+            logging.getLogger("streamkit").info(f"Filling in gaps in {listing(new)}.")
+        if self.n_blank and None not in self._told:
+            logging.getLogger("streamkit").info(
+                "Rows with no number are coming in; they are not learned."
+            )
+            self._told.add(None)
+        self._told.update(new)
 
     def announce(self, layout: Layout) -> None:
         if self._n_with_gaps:

@@ -57,6 +57,7 @@ class Layout:
         self.numeric = list(dict.fromkeys(feature.column for feature in numbers))
         self.needs_numbers = len(numbers) >= max(1, len(nominal))
         """Whether a row with no number is blank. Where most columns are nominal, it is not."""
+        self.used_slots = list(self.slots.values())
         self.units = {each.name: (each.factor, each.offset) for each in ordered}
         self.numeric_slots = [feature.slot for feature in numbers]
         self._slots = np.array([feature.slot for feature in ordered], dtype=np.int64)

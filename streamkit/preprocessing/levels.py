@@ -39,6 +39,14 @@ class Distinct(NamedTuple):
     texts: list[str]
     places: Ints
 
+    def at(self, cells: Ints) -> Distinct:
+        """The same for some of the cells."""
+        places = self.places[cells].tolist()
+        own = {
+            place: index for index, place in enumerate(p for p in dict.fromkeys(places) if p >= 0)
+        }
+        return Distinct([self.texts[p] for p in own], np.array([own.get(p, -1) for p in places]))
+
     def first(self, count: int) -> Distinct:
         places = self.places[:count]
         return Distinct(self.texts[: places.max(initial=-1) + 1], places)

@@ -76,7 +76,7 @@ class Schema(State):
         self.n_slots = self.n_read = self.n_skipped = 0
 
     def chosen(self, key: str) -> str | None:
-        """The name of the `label`, the `id` or the `time` column."""
+        """The name of the `label`, `id`, `by` or `time` column."""
         return next(iter(self.choices.get(key, [])), None)
 
     def is_wanted(self, name: str) -> bool:
@@ -227,6 +227,12 @@ class Schema(State):
         for row in np.flatnonzero(bad)[: max(0, _NAMED_SKIPS - self.n_skipped)]:
             _logger.info(f"Skipped {self._fault(cells, matrix, row)}.")
         kept, n_before = np.flatnonzero(~bad), self.n_read
+        total = self.n_skipped + len(bad) - len(kept)
+        if (
+            cells.origin.live
+            and total.bit_length() > max(self.n_skipped, _NAMED_SKIPS).bit_length()
+        ):
+            _logger.info(f"Skipped {total:,} bad rows so far.")
         matrix = matrix[:, kept] if len(kept) < len(cells) else matrix
         for name, distinct in texts.items():
             column = self.columns[name]

@@ -34,8 +34,9 @@ class Change:
         """Move the learner along."""
         if self.past is not None and isinstance(learner, self.restarted):
             fresh = type(learner)(**learner.settings)
+            fixed = {name: value for name, value in vars(learner).items() if name == "threshold"}
             vars(learner).clear()
-            vars(learner).update(vars(fresh))
+            vars(learner).update(vars(fresh), **fixed)
             learner.add_features(self.after.levels)
             learner.learn_many(self.past)
             return

@@ -15,6 +15,7 @@ import streamkit
 from streamkit import streams
 from streamkit.errors import ParameterError, StreamkitError, unknown
 from streamkit.files.sources import is_file_source
+from streamkit.kafka.client import is_topic
 from streamkit.registry import local_files
 from streamkit.registry.crashes import in_one_line
 from streamkit.registry.loading import KINDS, Kind, WrongKind, load_class
@@ -22,6 +23,7 @@ from streamkit.registry.plugins import installed, plugin_named
 from streamkit.state.parameters import Parameter, parameters_of
 lazy from streamkit.contracts.measure import Measure
 lazy from streamkit.contracts.stream import Stream
+lazy from streamkit.kafka.stream import KafkaStream
 
 __all__ = [
     "KINDS",
@@ -129,6 +131,8 @@ def make(kind: Kind, text: str, **arguments: Any) -> Any:
 
 def names_file(text: str) -> bool:
     """Whether the text of a stream stands for data files or a pipe, and not for a class."""
+    if is_topic(text):
+        return False
     name, _ = split(text)
     if name.lower() in installed("stream") or _CLASS_IN_FILE.fullmatch(name):
         return False
@@ -147,6 +151,12 @@ def make_learner(text: str, **arguments: Any) -> Any:
 
 def make_stream(text: str | os.PathLike[str], **arguments: Any) -> Stream:
     """A stream from its text form, such as `rbf:dims=5`, or from a path, a glob or `-`."""
+    if is_topic(text):
+        known = parameters_of(KafkaStream)
+        for name in arguments.keys() - known.keys():
+            raise ParameterError(f"{name} is for files, and the stream is a Kafka topic")
+        return KafkaStream(str(text), **arguments)
+    arguments.pop("kafka_config", None)  # It may be for an output.
     if not isinstance(text, str) or names_file(text):
         return streams.FileStream(os.fspath(text), **arguments)
     has_own_scale = "scale" in parameters_of(parse("stream", text)[0])

@@ -1,168 +1,245 @@
 """Answering each row and then learning it, with a result that no chunking can change."""
 
-import contextlib
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from streamkit.arrays import Bools, Floats, Ints
+from streamkit.arrays import NOISE, Bools, Floats, Ints
 from streamkit.contracts.clusterer import Clusterer
-from streamkit.contracts.detector import Detector
+from streamkit.contracts.clustering import Clustering
+from streamkit.contracts.detector import Detector, NothingLearned
 from streamkit.contracts.event import Event
 from streamkit.contracts.series import SeriesDetector
-from streamkit.files.cells import Origin, numbered
-from streamkit.incidents.incident import LEAST_SHARE, MOST_BLAMED, Duration, Incident, Scored
+from streamkit.incidents.incident import LEAST_SHARE, MOST_BLAMED, Duration, Scored
 from streamkit.incidents.log import IncidentLog
-from streamkit.models.model import Model
-from streamkit.preprocessing.encoder import Encoder
+from streamkit.incidents.sensors import Sensors
+from streamkit.incidents.silences import Silences
+from streamkit.models.history import History
+from streamkit.models.model import Model, Visit
+from streamkit.preprocessing import keys
+from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.gaps import UnknownCounts
 from streamkit.preprocessing.layout import Layout
-from streamkit.preprocessing.schema import Schema
 from streamkit.preprocessing.steps import Change, Step
 from streamkit.rows.chunk import Chunk
+from streamkit.rows.times import in_seconds
 
-_REHEARSED_ROWS = 1_100
+STATUSES = "ok", "gaps", "warm-up", "empty", "skipped"
+"""A row has the last of these that applies."""
+OK, GAPS, WARM_UP, EMPTY, SKIPPED = range(5)
 
 
 class Alerts(NamedTuple):
     scores: Floats
+    thresholds: Floats
     flagged: Bools
-    reasons: list[list[str]]
+    reasons: dict[int, list[str]]
     """The columns behind each flagged row."""
 
 
 class Report(NamedTuple):
-    """An event, the index of its learner, and the index of the row that brought it."""
+    """An event or an incident, with the place of the row that brought it, and its learner's index."""
 
     row: int
-    learner: int
-    event: Event
-
-
-class Watching(NamedTuple):
-    """What it takes to report incidents: their least duration, and each row's time or id."""
-
-    least: Duration
-    name: Callable[[int], Any]
+    key: str | None
+    learner: int | None
+    what: Any
+    center: dict[Any, float] | None = None
 
 
 class Answers:
-    """What each learner says of some rows: cluster ids, or `Alerts`."""
+    """What each learner says of the good rows of a block: cluster ids, or `Alerts`.
+
+    Incidents are followed if `least`, their minimum duration, is given.
+    """
 
     def __init__(
-        self,
-        model: Model,
-        values: Floats,
-        learn: bool,
-        gaps: UnknownCounts,
-        watching: Watching | None = None,
+        self, model: Model, block: Block, learn: bool, gaps: UnknownCounts, least: Duration | None
     ) -> None:
-        count = len(values)
+        count = len(block.kept)
         self.by_learner: list[Ints | Alerts] = [
-            Alerts(np.empty(count), np.empty(count, np.bool_), [])
+            Alerts(np.empty(count), np.empty(count), np.empty(count, np.bool_), {})
             if isinstance(learner, Detector)
             else np.empty(count, np.int64)
             for learner in model.learners
         ]
-        self.reports: list[Report] = []
-        self.incidents: list[tuple[int, int, Incident]] = []
-        """The index of the row and of the learner, and the incident as it opened or closed."""
-        self._model, self._watching = model, watching
-        self._shares: dict[int, list[Floats]] = {}
-        """For each detector, what each feature adds to the alerts that have no reasons yet."""
-        if not learn:
-            layout = model.encoder.layout
-            steps: Iterable[Step] = [Step(Change(layout, layout), values)]
+        self.statuses = np.zeros(count, np.int8)
+        self.events: list[Report] = []
+        self.incidents: list[Report] = []
+        self._block, self._learn, self._gaps, self._least = block, learn, gaps, least
+        self._naming = model.encoder.schema.chosen("id"), model.encoder.date_column
+        self._whole = model
+        for visit in model.visits(block, learn) if count else ():
+            self._visit(visit)
+        if least and count and (by := model.encoder.schema.chosen("by")):
+            self._follow_silences(by)
+        for row in self.incidents:
+            n_open = model.progress.n_open
+            n_open[row.key or ""] = max(
+                n_open.get(row.key or "", 0) + (1 if row.what.end is None else -1), 0
+            )
+
+    def _names(self, rows: Ints) -> list[Any]:
+        """Each row's time as it was written, or else its id, or else its number."""
+        names: list[Any] = self._block.numbers[self._block.kept[rows]].tolist()
+        for column in filter(None, self._naming):
+            cells = self._block.column(column).take(rows).to_pylist()
+            names = [
+                old if new is None else str(new) for old, new in zip(names, cells, strict=True)
+            ]
+        return names
+
+    def _name(self, row: int) -> Any:
+        for column in filter(None, reversed(self._naming)):
+            if (cell := self._block.column(column)[row].as_py()) is not None:
+                return str(cell)
+        return int(self._block.numbers[self._block.kept[row]])
+
+    def _visit(self, visit: Visit) -> None:
+        model, encoder = visit.model, visit.model.encoder
+        if self._learn:
+            steps: Iterable[Step] = encoder.steps(visit.values)
         else:
-            steps = model.encoder.steps(values)
-        start, was_settled = 0, model.encoder.is_settled
+            steps = [Step(Change(encoder.layout, encoder.layout), visit.values)]
+        start, was_settled = 0, encoder.is_settled
         for step in steps:
-            gaps.add(step.values, step.change.after)
+            part = visit._replace(places=visit.places[start : start + len(step.values)])
             for index, learner in enumerate(model.learners):
-                if learn:
+                if self._learn:
                     step.change.apply(learner)
                     if step.is_settled and not was_settled:
-                        self._collect_events(index, 0, start - 1)
-                    self._answer_and_learn(index, step, start)
-                else:
-                    self._answer_only(index, step)
-                self._give_reasons(index, step.change.after)
+                        self._collect_events(visit, index, 0, visit.places[start - 1], None)
+                if len(step.values):
+                    self._answer_step(part, index, step)
+            if len(step.values):
+                self._mark_unknowns(step, part.places)
             start, was_settled = start + len(step.values), step.is_settled
+        if self._least:
+            self._follow_sensors(visit)
 
-    def _answer_only(self, index: int, step: Step) -> None:
-        learner = self._model.learners[index]
-        if isinstance(learner, SeriesDetector):
-            learner.flush()
-        self._answer(index, step.asked, 0, step.change.after)
-        if isinstance(learner, SeriesDetector):
-            learner.pass_over(step.asked)
-
-    def _answer_and_learn(self, index: int, step: Step, start: int) -> None:
-        learner = self._model.learners[index]
+    def _answer_step(self, visit: Visit, index: int, step: Step) -> None:
+        learner, layout = visit.model.learners[index], step.change.after
+        if not self._learn:
+            if isinstance(learner, SeriesDetector):
+                learner.flush()
+            self._answer(visit, index, step.asked, layout)
+            if isinstance(learner, SeriesDetector):
+                learner.pass_over(step.asked)
+            return
         for segment in learner.segments(len(step.values)):
-            before = learner.n_rows
-            self._answer(index, step.asked[segment], start + segment.start, step.change.after)
+            places, n_rows = visit.places[segment], learner.n_rows
+            self._answer(visit._replace(places=places), index, step.asked[segment], layout)
+            before = learner.answer, learner.features
             learner.learn_many(step.learned[segment])
             if step.is_settled:
-                self._collect_events(index, before, start + segment.stop - 1)
+                self._collect_events(visit, index, n_rows, places[-1], before)
+        if isinstance(learner, Clusterer):
+            if step.is_settled:
+                history = visit.model.progress.histories.setdefault(index, History())
+                ids, features = self.by_learner[index], list(layout.features.values())
+                history.add(
+                    ids[visit.places],
+                    step.learned.points,
+                    features,
+                    lambda row: self._name(visit.places[row]),
+                )  # type: ignore[call-overload]
+            else:
+                self.statuses[visit.places] = WARM_UP
 
-    def _answer(self, index: int, rows: Chunk, start: int, layout: Layout) -> None:
-        learner: Any = self._model.learners[index]
-        answers, place = self.by_learner[index], slice(start, start + len(rows))
-        if isinstance(answers, Alerts):
-            answers.scores[place] = learner.score_many(rows)
-            answers.flagged[place] = flagged = answers.scores[place] > learner.threshold
-            if flagged.any():
-                if isinstance(learner, SeriesDetector):
-                    shares = learner.explain_many(rows)[flagged]
-                else:
-                    shares = learner.explain_many(Chunk(rows.points[flagged], None, rows.features))
-                shares = layout.columns.arrange(shares, learner.features, 0.0)
-                self._shares.setdefault(index, []).append(shares)
-            if watching := self._watching:
-                name = watching.name
-                scored = Scored(
-                    rows,
-                    answers.scores[place],
-                    flagged,
-                    lambda row: name(start + row),
-                    layout.units,
-                )
-                log = self._model.progress.incidents.setdefault(index, IncidentLog())
-                found = log.add(learner, scored, watching.least)
-                self.incidents += [(start + row, index, incident) for row, incident in found]
-        else:
-            answers[place] = learner.predict_many(rows)
+    def _answer(self, visit: Visit, index: int, rows: Chunk, layout: Layout) -> None:
+        learner: Any = visit.model.learners[index]
+        answers, places = self.by_learner[index], visit.places
+        if not isinstance(answers, Alerts):
+            answers[places] = learner.predict_many(rows)
+            if not learner.n_rows:
+                self.statuses[places] = WARM_UP
+            return
+        answers.scores[places] = scores = learner.score_many(rows)
+        answers.thresholds[places] = threshold = learner.threshold
+        answers.flagged[places] = flagged = scores > threshold
+        if threshold == math.inf or isinstance(learner.answer, NothingLearned):
+            self.statuses[places] = WARM_UP
+        if flagged.any():
+            reasons = _foremost_columns(learner, rows, flagged, layout)
+            answers.reasons.update(zip(places[flagged].tolist(), reasons, strict=True))
+        if self._least:
+            scored = Scored(
+                rows, scores, flagged, lambda row: self._name(places[row]), layout.units
+            )
+            log = visit.model.progress.incidents.setdefault(index, IncidentLog())
+            for row, incident in log.add(learner, scored, self._least):
+                self.incidents.append(Report(int(places[row]), visit.key, index, incident))
 
-    def _give_reasons(self, index: int, layout: Layout) -> None:
-        if isinstance(alerts := self.by_learner[index], Alerts) and index in self._shares:
-            shares = np.concatenate(self._shares.pop(index))
-            alerts.reasons.extend(_foremost_columns(shares, layout))
+    def _mark_unknowns(self, step: Step, places: Ints) -> None:
+        if (found := self._gaps.add(step.values, step.change.after)) is not None:
+            has_gaps, is_blank = found
+            self.statuses[places] = np.maximum(
+                self.statuses[places], has_gaps * GAPS + is_blank * EMPTY
+            )
 
-    def _collect_events(self, index: int, since: int, row: int) -> None:
-        learner = self._model.learners[index]
+    def _collect_events(self, visit: Visit, index: int, since: int, row: int, before: Any) -> None:
+        learner = visit.model.learners[index]
         events = learner.events if isinstance(learner, Clusterer) else []
-        if events and events[-1].position > since:
-            self.reports += [Report(row, index, each) for each in events if each.position > since]
+        for event in events if events and events[-1].position > since else ():
+            if event.position > since:
+                center = _center(event, visit.model, [(learner.answer, learner.features), before])
+                self.events.append(Report(int(row), visit.key, index, event, center))
+
+    def _follow_sensors(self, visit: Visit) -> None:
+        progress, schema = visit.model.progress, visit.model.encoder.schema
+        progress.sensors = progress.sensors or Sensors()
+        columns = {
+            each.slot: name for name, each in schema.having("number").items() if not each.width
+        }
+        found = progress.sensors.add(
+            visit.values, columns, lambda row: self._name(visit.places[row])
+        )
+        self.incidents += [
+            Report(int(visit.places[row]), visit.key, None, each) for row, each in found
+        ]
+
+    def _follow_silences(self, by: str) -> None:
+        block, clock = self._block, self._whole.encoder.schema.clock
+        time = self._whole.encoder.schema.columns.get((clock and clock.column) or "")
+        partitions = np.repeat([part.cells.origin.partition for part in block.parts], block.sizes)[
+            block.kept
+        ]
+        for partition in np.unique(partitions).tolist():
+            rows = np.flatnonzero(partitions == partition)
+            silences = self._whole.progress.silences.setdefault(partition, Silences())
+            times = in_seconds(block.values[rows, time.slot]) if time else None
+            found = silences.add(
+                list(keys.groups(block.column(by).take(rows))),
+                times,
+                lambda some, rows=rows: self._names(rows[some]),
+            )  # type: ignore[misc]
+            self.incidents += [Report(int(rows[row]), key, None, each) for row, key, each in found]
 
 
-def rehearse(model: Model) -> None:
-    """Load or compile the learners' code on made-up rows, so that no real row waits for that."""
-    points = np.random.default_rng(0).normal(size=(2, _REHEARSED_ROWS))
-    points[0, -1] = np.nan
-    cells = numbered(
-        Origin(""), {"x": pa.array(points[0]), "y": pa.array(points[1])}, 1, len(points.T)
+def _center(event: Event, model: Model, answers: list[Any]) -> dict[Any, float] | None:
+    """That of the cluster which came, or else of the one that is left or that went."""
+    cluster = next(
+        iter([*(set(event.after) - set(event.before)), *event.after, *event.before]), NOISE
     )
-    encoder = Encoder(Schema({}), "auto")
-    with contextlib.suppress(Exception):  # A learner may be made for other rows than these.
-        stand_in = Model([learner.clone() for learner in model.learners], encoder)
-        for rows in encoder.schema.read(cells, skip=False):
-            Answers(stand_in, rows.values, learn=True, gaps=UnknownCounts())
+    for answer, features in filter(None, answers):
+        if isinstance(answer, Clustering) and cluster in (ids := answer.ids.tolist()):
+            center = dict(zip(features, answer.centers[ids.index(cluster)].tolist(), strict=True))
+            return {
+                name: float(f"{value:.6g}") for name, value in model.in_own_units(center).items()
+            }
+    return None
 
 
-def _foremost_columns(shares: Floats, layout: Layout) -> list[list[str]]:
+def _foremost_columns(
+    detector: Detector, rows: Chunk, flagged: Bools, layout: Layout
+) -> list[list[str]]:
+    if isinstance(detector, SeriesDetector):
+        shares = detector.explain_many(rows)[flagged]
+    else:
+        shares = detector.explain_many(Chunk(rows.points[flagged], None, rows.features))
+    shares = layout.columns.arrange(shares, detector.features, 0.0)
     order = np.argsort(-shares, axis=1, kind="stable")[:, :MOST_BLAMED]
     top = np.take_along_axis(shares, order, axis=1)
     counts = ((top > 0) & (top >= LEAST_SHARE * top[:, :1])).sum(axis=1)

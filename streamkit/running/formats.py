@@ -1,41 +1,17 @@
-"""Answers, events and incidents as the lines of CSV or of JSON Lines."""
+"""Columns and records as the lines of CSV or of JSON Lines."""
 
+import csv
 import json
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamkit.arrays import Ints
 from streamkit.files.cells import Array
 from streamkit.output import spreadsheet
-from streamkit.running.answers import Alerts, Answers
-
-EVENT_FIELDS = ("row", "learner", "kind", "before", "after")
-INCIDENT_FIELDS = (
-    "row",
-    "learner",
-    "incident",
-    "status",
-    "start",
-    "end",
-    "peak",
-    "features",
-    "values",
-    "expected",
-)
-
-
-def field_names(id_name: str | None, detects: Sequence[bool]) -> list[str]:
-    """A second learner of a kind has fields such as `cluster_2`."""
-    names = []
-    for index, is_detector in enumerate(detects):
-        number = detects[: index + 1].count(is_detector)
-        own = ("score", "anomaly", "features") if is_detector else ("cluster",)
-        names += [name if number == 1 else f"{name}_{number}" for name in own]
-    return [f"input_{id_name}" if id_name in names else id_name or "row", *names]
 
 
 class Csv:
@@ -46,18 +22,23 @@ class Csv:
     def header(self, names: Sequence[str]) -> bytes:
         return f"{','.join(map(self.cell, names))}\n".encode()
 
-    def start(self, names: Sequence[str]) -> bytes:
-        """How a file with these fields begins."""
-        return self.header(names) or self.joints(names)[0].encode()
+    def fields_of(self, first_line: str) -> list[str]:
+        """The fields of a file that begins with this line."""
+        return [
+            name.removeprefix("'") if spreadsheet.as_text(name[1:]) == name else name
+            for name in next(csv.reader([first_line]), [])
+        ]
 
     def joints(self, names: Sequence[str]) -> list[str]:
         """What stands before each cell of a line, and after the last."""
         return ["", *[","] * (len(names) - 1), "\n"]
 
     def cell(self, value: Any) -> str:
-        """A tuple holds ids, and a list holds names or values."""
+        """A tuple holds ids, a list names or values, and a dict a point."""
         if isinstance(value, tuple):
             return " ".join(map(str, value))
+        if isinstance(value, dict):
+            value = [f"{name}={number}" for name, number in value.items()]
         parts = value if isinstance(value, list) else [value]
         return spreadsheet.csv_cell(*("" if part is None else str(part) for part in parts))
 
@@ -65,57 +46,40 @@ class Csv:
         """`cell` for texts with nothing `special`."""
         return texts
 
-    def answers(self, names: Sequence[str], ids: Array, answers: Answers) -> bytes:
-        columns = [self._ids(ids)]
-        for each in answers.by_learner:
-            columns += self._alerts(each) if isinstance(each, Alerts) else [_digits(each)]
+    def table(self, names: Sequence[str], columns: Mapping[str, Array]) -> bytes:
+        """The lines of columns that `texts` has made. A field with no column is missing."""
         *before, end = self.joints(names)
-        pieces = [piece for pair in zip(before, columns, strict=True) for piece in pair]
-        lines = pc.binary_join_element_wise(*pieces, end, "")
+        cells = [columns.get(name, self.missing) for name in names]
+        pieces = [piece for pair in zip(before, cells, strict=True) for piece in pair]
+        lines = pc.binary_join_element_wise(
+            *pieces, end, "", null_handling="replace", null_replacement=self.missing
+        )
         whole = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
         return bytes(whole[0].as_buffer())
 
-    def events(self, answers: Answers, row_numbers: Ints) -> bytes:
-        lines = [
-            (int(row_numbers[row]), learner + 1, event.kind, event.before, event.after)
-            for row, learner, event in sorted(answers.reports, key=lambda report: report[:2])
-        ]
-        return self._lines(EVENT_FIELDS, lines)
-
-    def incidents(self, answers: Answers, row_numbers: Ints) -> bytes:
-        lines = []
-        for row, learner, each in sorted(answers.incidents, key=lambda report: report[:2]):
-            place = int(row_numbers[row]), learner + 1, each.number
-            span = "open" if each.end is None else "closed", each.start, each.end, each.peak
-            names = [str(blame.feature) for blame in each.blamed]
-            values = [_known(blame.value) for blame in each.blamed]
-            expected = [_known(blame.expected) for blame in each.blamed]
-            lines.append((*place, *span, names, values, expected))
-        return self._lines(INCIDENT_FIELDS, lines)
-
-    def _lines(self, names: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:
+    def records(self, names: Sequence[str], records: Iterable[Mapping[str, Any]]) -> bytes:
         *before, end = self.joints(names)
-        texts = (
-            "".join(map(str.__add__, before, map(self.cell, cells), strict=True)) + end
-            for cells in lines
-        )
-        return "".join(texts).encode()
+        cells = ([self.cell(_known(record.get(name))) for name in names] for record in records)
+        return "".join(
+            "".join(map(str.__add__, before, each, strict=True)) + end for each in cells
+        ).encode()
 
-    def _ids(self, ids: Array) -> Array:
-        texts = ids.cast(pa.string())
-        if not pa.types.is_integer(ids.type):
-            special = pc.match_substring_regex(texts, self.special).fill_null(False)
-            cells = pa.array(map(self.cell, texts.filter(special).to_pylist()), pa.string())
-            texts = pc.replace_with_mask(self.plain(texts), special, cells)
-        return texts.fill_null(self.missing)
+    def texts(self, cells: Array) -> Array:
+        """Each cell as it is written, or null."""
+        if pa.types.is_boolean(cells.type):
+            return pc.if_else(cells, self.flags[1], self.flags[0])
+        if pa.types.is_floating(cells.type):
+            cells = pc.if_else(pc.is_finite(cells), cells, None)
+        texts = cells.cast(pa.string())
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            return texts
+        special = pc.match_substring_regex(texts, self.special).fill_null(False)
+        escaped = pa.array(map(self.cell, texts.filter(special).to_pylist()), pa.string())
+        return pc.replace_with_mask(self.plain(texts), special, escaped)
 
-    def _alerts(self, alerts: Alerts) -> list[Array]:
-        reasons = pa.array(map(self.cell, [[], *alerts.reasons]), pa.string())
-        return [
-            _digits(alerts.scores),
-            pa.array(self.flags).take(alerts.flagged.view(np.int8)),
-            reasons.take(alerts.flagged.cumsum() * alerts.flagged),
-        ]
+    def choices(self, values: Sequence[Any], codes: np.ndarray[Any, Any]) -> Array:
+        """`texts` for a column that has few distinct values."""
+        return pa.array(map(self.cell, values), pa.string()).take(codes)
 
 
 class JsonLines(Csv):
@@ -125,6 +89,12 @@ class JsonLines(Csv):
 
     def header(self, names: Sequence[str]) -> bytes:
         return b""
+
+    def fields_of(self, first_line: str) -> list[str]:
+        try:
+            return list(found) if isinstance(found := json.loads(first_line), dict) else []
+        except ValueError, RecursionError:
+            return []
 
     def joints(self, names: Sequence[str]) -> list[str]:
         first, *others = map(self.cell, names)
@@ -137,12 +107,10 @@ class JsonLines(Csv):
         return pc.binary_join_element_wise('"', texts, '"', "")
 
 
-def _known(value: float) -> float | None:
-    return value if np.isfinite(value) else None
-
-
-def _digits(numbers: np.ndarray[Any, Any]) -> Array:
-    return pa.array(numbers).cast(pa.string())
+def _known(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_known, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 FORMATS = {"csv": Csv(), "jsonl": JsonLines()}

@@ -7,22 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from streamkit import registry
+from streamkit.contracts.detector import Detector
 from streamkit.contracts.learner import Learner
-from streamkit.errors import InputError
+from streamkit.errors import InputError, ParameterError
 from streamkit.files import vectors
 from streamkit.files.cells import Cells
+from streamkit.models.fleet import Fleet, new_model
 from streamkit.models.model import Model, load_model
 from streamkit.models.progress import Progress
 from streamkit.preprocessing import choices
 from streamkit.preprocessing.decimal_mark import MARKS, DecimalMark
 from streamkit.preprocessing.schema import Schema
+from streamkit.state.parameters import Parameter
 from streamkit.streams.table import TableStream
 
 Options = Mapping[str, Any]
 """Those for the input that the user gave."""
 
 # A model keeps its memory unless told another: `fit` chooses one by itself, and defaults change.
-_MEMORY = ("horizon", "max_micro_clusters", "covariance")
+_MEMORY = ("horizon", "max_micro_clusters", "covariance", "false_alarm_rate")
+_THRESHOLD = Parameter("--threshold", None, (float,), ("auto",))
 
 
 def open_model(
@@ -31,7 +35,7 @@ def open_model(
     """The checkpoint's model if there is one, else a new one."""
     learners = [registry.make_learner(text) for text in texts]
     if path is None or (learn and texts and not path.exists()):
-        return Model(learners, stream.new_encoder())
+        return new_model(learners, stream.new_encoder())
     model = load_model(path)
     if isinstance(model, Learner):
         if learn:
@@ -50,6 +54,30 @@ def open_model(
     return model
 
 
+def adjust(model: Model, threshold: str | None, max_keys: int | None) -> None:
+    """Apply the options that a checkpoint keeps, and that a later run may change."""
+    detectors = [each for each in model.learners if isinstance(each, Detector)]
+    if threshold is not None and not detectors:
+        raise ParameterError("--threshold is for a detector, and no learner is one")
+    for detector in detectors:
+        if threshold is not None:
+            detector.tune(
+                detector.false_alarm_rate,
+                _THRESHOLD.check(_THRESHOLD.parse(threshold), "run")
+                if threshold.lower() != "auto"
+                else None,
+            )
+        elif "threshold" in vars(detector):
+            message = (
+                f"The threshold is fixed at {detector.threshold:g}; --threshold auto frees it."
+            )
+            logging.getLogger("streamkit").info(message)
+    if max_keys and not isinstance(model, Fleet):
+        raise ParameterError("--max-keys is for --by, which is not given")
+    if max_keys and isinstance(model, Fleet):
+        model.max_keys = max_keys
+
+
 def _check_learners(
     model: Model, wanted: Sequence[Learner[Any]], texts: Sequence[str], path: Path
 ) -> None:
@@ -58,6 +86,8 @@ def _check_learners(
         raise InputError(f"{path} holds {names[0]}, not {names[1]}")
     for saved, learner, text in zip(model.learners, wanted, texts, strict=True):
         written = registry.parse("learner", text)[1]
+        if isinstance(saved, Detector) and "false_alarm_rate" in written:
+            saved.tune(learner.settings["false_alarm_rate"], None)
         for key, value in learner.settings.items():
             if saved.settings[key] != value and (key in written or key not in _MEMORY):
                 raise InputError(
@@ -103,21 +133,23 @@ def check_input(model: Model, cells: Cells, options: Options, learn: bool) -> No
     if learn:
         _check_same(schema, given, cells)
     else:
+        _check_same(schema, {key: given[key] for key in given.keys() & {"by"}}, None)
         for key in ("id", "time"):
             schema.choices[key] = [name for name in wanted.get(key, []) if name in names]
         for name in schema.columns.keys() - set(model.columns):
             schema.columns[name].role = choices.chosen_role(wanted, name) or "ignored"
 
 
-def _check_same(schema: Schema, given: choices.Choices, cells: Cells) -> None:
+def _check_same(schema: Schema, given: choices.Choices, cells: Cells | None) -> None:
     for key, names in given.items():
         if set(names) != set(saved := schema.choices.get(key, [])):
             before, now = (",".join(side) or "none" for side in (saved, names))
             raise InputError(f"the checkpoint is for --{key} {before}, not {now}")
-    if not cells.origin.open_ended:
+    if cells is not None and not cells.origin.open_ended:
         start = f"the checkpoint is for other columns: {cells.origin.name}"
         for name in cells.columns:
             if name not in schema.columns and not choices.chosen_role(schema.choices, name):
                 raise InputError(f"{start} has the new column {name!r}")
-        if (id_name := schema.chosen("id")) and id_name not in cells.columns:
-            raise InputError(f"{start} lacks {id_name!r}")
+        for name in filter(None, map(schema.chosen, ("id", "by"))):
+            if name not in cells.columns:
+                raise InputError(f"{start} lacks {name!r}")

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-import functools
+import dataclasses
 import logging
 import os
 import sys
@@ -10,10 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-
 from streamkit import saving
-from streamkit.arrays import Ints
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.cells import Cells
@@ -21,74 +18,76 @@ from streamkit.incidents.incident import Duration
 from streamkit.models.model import Model
 from streamkit.models.progress import Read
 from streamkit.preprocessing import report
+from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.gaps import UnknownCounts
 from streamkit.preprocessing.sample import SAMPLE_ROWS
 from streamkit.preprocessing.schema import ParsedRows
 from streamkit.running import resuming
-from streamkit.running.answers import Answers, Watching, rehearse
+from streamkit.running.answers import Answers
 from streamkit.running.bookmarks import Bookmark, Bookmarks, cut_line
-from streamkit.running.formats import EVENT_FIELDS, FORMATS, INCIDENT_FIELDS, field_names
+from streamkit.running.metrics import Metrics
+from streamkit.running.outputs import Outputs
+from streamkit.running.rehearsal import rehearse
 from streamkit.running.signals import Signals, Stopped
-from streamkit.running.sink import Sink
 from streamkit.streams.table import Input, TableStream
 
-Output = tuple[Path | None, str]
-"""A file or standard output, and its format."""
+_LONGEST_GATHERING = 0.2
+"""In seconds, for the rows of a live stream."""
+# A checkpoint that takes over this many seconds may use no more than this share of the time.
+_SLOW_SAVE, _SAVING_SHARE = 0.5, 0.1
 
 _logger = logging.getLogger("streamkit")
 
 
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """What the command line asks for. `least` is an incident's minimum duration, if any is wanted."""
+
+    input_options: resuming.Options
+    learn: bool
+    checkpoint: Path | None
+    interval: float
+    least: Duration | None
+    metrics: Path | None
+
+
 class Runner:
-    """`outputs` has the `answers`, and perhaps `events` and `incidents`.
-
-    `options` are those for the input, and `least` is the minimum duration of an incident.
-    """
-
-    def __init__(
-        self,
-        model: Model,
-        stream: TableStream,
-        options: resuming.Options,
-        outputs: dict[str, Output],
-        checkpoint: Path | None,
-        interval: float,
-        learn: bool,
-        least: Duration,
-    ) -> None:
-        if "events" in outputs and all(isinstance(each, Detector) for each in model.learners):
+    def __init__(self, model: Model, stream: TableStream, outputs: Outputs, plan: Plan) -> None:
+        if "events" in outputs.sinks and all(isinstance(each, Detector) for each in model.learners):
             raise ParameterError("--events reports on clusters, so it needs a clusterer")
-        if "incidents" in outputs:
-            if not any(isinstance(each, Detector) for each in model.learners):
-                raise ParameterError("--incidents groups alerts, so it needs a detector")
+        if plan.least:
             model.encoder.schema.clock = model.encoder.schema.clock or Clock()
-        self._least = least
-        self._model, self._stream, self._options, self._learn = model, stream, options, learn
-        self._checkpoint, self._interval = checkpoint if learn else None, interval
-        self._formats = {role: FORMATS[format] for role, (_, format) in outputs.items()}
-        marks = model.progress.outputs
-        self._sinks = {role: Sink(path, marks) for role, (path, _) in outputs.items()}
+        self._model, self._stream, self._outputs, self._plan = model, stream, outputs, plan
+        self._learn, self._checkpoint = plan.learn, plan.checkpoint if plan.learn else None
+        self._metrics = plan.metrics and Metrics(plan.metrics)
         self._bookmarks = Bookmarks(model.progress.inputs)
         self._is_saved_model = bool(model.encoder.schema.columns)
         self._signals, self._gaps = Signals(), UnknownCounts()
-        self._fields: list[str] = []
-        """The names in the answers' header; empty until the outputs are open."""
         self._told: dict[str, str] = {}
         self._n_passed_over = self._n_earlier_answers = 0
-        self._is_warm = self._is_unsaved = False
+        self._is_unsaved = False
         self._is_repeatable = False
-        """Whether the latest rows came from a file, so that a later run can answer them again."""
-        self._next_save = 0.0
+        """Whether the latest rows can be read again, so that a later run can answer them again."""
+        self._next_save = 0.0 if model.rows_at_once == 1 else time.monotonic() + plan.interval
+        self._gathered: list[ParsedRows] = []
+        self._gathered_since = self._latest_row_at = time.monotonic()
+        self._heading: Cells | None = None
+        """The latest cells, while the outputs wait for a row to show which column has the times."""
         self._held_back: tuple[Read, Cells] | None = None
         """A last line that its writer may not have finished, and the place before it."""
 
     def run(self, limit: int | None) -> None:
         with self._signals.caught(), contextlib.ExitStack() as stack:
-            for sink in self._sinks.values():
+            for sink in self._outputs.sinks.values():
                 stack.callback(sink.close)
+            if self._stream.is_live:
+                rehearse(self._model, self._learn, self._plan.least)
+            self._stream.start_at(self._model.progress.offsets)
             for mark, rows in self._saving_at_end(self._rows(limit or sys.maxsize)):
                 self._take(mark, rows)
-        if self._model.encoder.schema.n_read or not (self._fields or self._is_saved_model):
+        is_new = not (self._outputs.are_open or self._is_saved_model)
+        if self._model.encoder.schema.n_read or is_new:
             report.check_usable(self._model.encoder, self._stream.name)
         elif not self._held_back:
             _logger.info("The input has no row to answer.")
@@ -131,8 +130,8 @@ class Runner:
             model.encoder.schema.begin(self._named(mark.head))
         for cells in map(self._named, mark):
             if self._is_saved_model and cells.columns and is_first:
-                if not self._fields:
-                    resuming.check_input(model, cells, self._options, self._learn)
+                if not self._outputs.are_open:
+                    resuming.check_input(model, cells, self._plan.input_options, self._learn)
                 elif not self._learn:
                     model.check_columns(cells)
                 is_first = False
@@ -141,7 +140,7 @@ class Runner:
     def _named(self, cells: Cells) -> Cells:
         if self._learn or not cells.columns:
             return cells
-        return resuming.by_position(self._model, cells, self._options)
+        return resuming.by_position(self._model, cells, self._plan.input_options)
 
     def _read(self, mark: Bookmark, cells: Cells, is_newest: bool) -> Iterator[ParsedRows]:
         encoder = self._model.encoder
@@ -161,16 +160,27 @@ class Runner:
 
     def _take(self, mark: Bookmark, rows: ParsedRows) -> None:
         origin = rows.cells.origin
-        if not self._fields and (len(rows.kept) or not origin.open_ended):
-            self._open(rows.n_before, origin.live)
-        if len(rows.kept):
-            self._answer(self._model, rows)
+        if not self._outputs.are_open:
+            self._heading = None if origin.open_ended else rows.cells
+            if len(rows.kept):
+                self._open(rows.cells, rows.n_before)
+        if len(rows.cells):
+            if not self._gathered:
+                self._gathered_since = time.monotonic()
+            self._gathered.append(rows)
+            self._latest_row_at = time.monotonic()
         if self._checkpoint and len(rows.cells):
             if _lacks_line_end(rows.cells):
                 mark.cut = cut_line(rows.cells)
+            elif origin.partition >= 0:
+                self._model.progress.offsets[origin.name] = int(rows.cells.lines[-1]) + 1
             elif not origin.live:
                 mark.advance(rows.cells)
-            self._is_repeatable, self._is_unsaved = not origin.live, True
+            self._is_repeatable = not origin.live or origin.partition >= 0
+            self._is_unsaved = True
+        is_late = origin.live and time.monotonic() > self._gathered_since + _LONGEST_GATHERING
+        if is_late or sum(len(each.cells) for each in self._gathered) >= self._model.rows_at_once:
+            self._answer_gathered()
 
     def _settle_provisional(self, inputs: list[Input]) -> None:
         """The answer to a cut line is replaced if that line is read again, and otherwise stays."""
@@ -192,72 +202,50 @@ class Runner:
 
     def _answer_provisionally(self, read: Read, cells: Cells) -> None:
         """A copy of the model answers it, so the checkpoint stands before it."""
-        model = copy.deepcopy(self._model)
-        if not self._fields:
-            self._open(model.encoder.schema.n_read, is_live=False)
-        for sink in self._sinks.values():
-            sink.mark(repeatable=True)
-        self._write_checkpoint()
-        for rows in model.encoder.schema.read(cells, skip=False):
-            self._answer(model, rows)
-        self._model.progress.provisional = read
-        self._write_checkpoint()
-        self._model = model
+        saved, self._model = self._model, copy.deepcopy(self._model)
+        self._gathered = list(self._model.encoder.schema.read(cells, skip=False))
+        if not self._outputs.are_open:
+            self._open(cells, self._gathered[0].n_before)
+        self._write_checkpoint(saved, repeatable=True)
+        self._answer_gathered()
+        saved.progress.provisional = read
+        self._write_checkpoint(saved, repeatable=None)
         place = cells.origin.place(int(cells.lines[0]))
         _logger.info(f"{place} has no line end, so the next run reads it again.")
 
-    def _open(self, n_before: int, is_live: bool) -> None:
-        detects = [isinstance(learner, Detector) for learner in self._model.learners]
-        id_name = self._model.encoder.schema.chosen("id")
-        names = {
-            "answers": field_names(id_name, detects),
-            "events": list(EVENT_FIELDS),
-            "incidents": list(INCIDENT_FIELDS),
-        }
-        for role, sink in self._sinks.items():
-            start = self._formats[role].start(names[role])
-            sink.check(start, self._n_passed_over > 0, continues=self._is_saved_model and is_live)
+    def _open(self, cells: Cells, n_before: int) -> None:
+        is_pipe = cells.origin.live and cells.origin.partition < 0
+        goes_on = self._n_passed_over > 0 or bool(self._model.progress.offsets)
+        self._outputs.check(self._model, cells, goes_on, self._is_saved_model and is_pipe)
         self._signals.defer()
-        self._fields, answers = names["answers"], self._sinks["answers"]
-        if not (self._learn or id_name):
+        answers = self._outputs.sinks["answers"]
+        if not (self._learn or self._model.encoder.schema.chosen("id")):
             self._n_earlier_answers = answers.last_row()
-        if self._checkpoint and n_before and not (answers.is_file or is_live):
+        if self._checkpoint and goes_on and not (answers.is_file or cells.origin.live):
             _logger.info(
                 f"Answers begin at row {n_before + 1:,}. If the last run did not end cleanly, it "
                 "has written some of them already; --output FILE never repeats a row."
             )
-        for role, sink in self._sinks.items():
-            sink.open(self._formats[role].header(names[role]), self._learn and n_before > 0)
+        self._outputs.open(resumed=self._learn and self._is_saved_model)
 
-    def _answer(self, model: Model, rows: ParsedRows) -> None:
-        id_name, had_blanks = model.encoder.schema.chosen("id"), self._gaps.n_blank
-        numbers = self._n_earlier_answers + rows.n_before + rows.kept + 1
-        watching = Watching(self._least, functools.partial(_name_of_row, model, rows, numbers))
-        answers = Answers(
-            model,
-            rows.values,
-            self._learn,
-            self._gaps,
-            watching if "incidents" in self._sinks else None,
-        )
-        if self._least.seconds and model.encoder.is_settled and not model.encoder.time_column:
+    def _answer_gathered(self) -> None:
+        if not (self._gathered and self._outputs.are_open):
+            return
+        model, least = self._model, self._plan.least
+        block, self._gathered = Block(self._gathered, model.encoder.schema.n_slots), []
+        block.numbers += self._n_earlier_answers
+        answers = Answers(model, block, self._learn, self._gaps, least)
+        if least and least.seconds and model.encoder.is_settled and not model.encoder.time_column:
             raise InputError("--min-duration is a time, so name the column of times with --time")
-        if rows.cells.origin.live and self._gaps.n_blank and not had_blanks:
-            # A pipe may never end, so the count at the end would come too late.
-            _logger.info("Rows with no number are coming in; they are not learned.")
+        if block.parts[0].cells.origin.live:
+            self._gaps.announce_news()
         if model.encoder.is_settled or not self._learn:
-            self._is_warm = True
             report.announce(model.encoder, self._told)
-        ids = rows.column(id_name) if id_name else pa.array(numbers)
-        self._sinks["answers"].write(self._formats["answers"].answers(self._fields, ids, answers))
-        for role in self._sinks.keys() & {"events", "incidents"}:
-            self._sinks[role].write(getattr(self._formats[role], role)(answers, numbers))
+        self._outputs.write(block, answers)
 
     def _wait(self) -> None:
-        """While a pipe is silent."""
-        if not self._is_warm:
-            self._is_warm = True
-            rehearse(self._model)
+        """While a live stream is silent."""
+        self._answer_gathered()
         if self._model.n_rows:
             report.announce(self._model.encoder, self._told)
         self._pause()
@@ -267,36 +255,56 @@ class Runner:
         self._signals.check()
         if time.monotonic() >= self._next_save:
             self._save()
+        if self._metrics and self._metrics.is_due:
+            self._write_metrics(self._metrics)
 
     def _save(self) -> None:
-        if self._is_unsaved:
-            for sink in self._sinks.values():
-                sink.mark(self._is_repeatable)
-            self._write_checkpoint()
-            self._is_unsaved, self._next_save = False, time.monotonic() + self._interval
+        if self._is_unsaved and self._outputs.are_open:
+            self._answer_gathered()
+            start = time.monotonic()
+            self._write_checkpoint(self._model, self._is_repeatable)
+            self._stream.note_saved(self._model.progress.offsets)
+            taken, self._is_unsaved = time.monotonic() - start, False
+            rest = taken / _SAVING_SHARE if taken > _SLOW_SAVE else 0.0
+            self._next_save = time.monotonic() + max(self._plan.interval, rest)
 
-    def _write_checkpoint(self) -> None:
+    def _write_checkpoint(self, model: Model, repeatable: bool | None) -> None:
+        """With None, the outputs' lengths stay as they were noted."""
+        for sink in self._outputs.sinks.values() if repeatable is not None else ():
+            sink.mark(bool(repeatable))
         if self._checkpoint:
-            self._model.progress.inputs = self._bookmarks.reads()
-            saving.save(self._model, self._checkpoint)
+            model.progress.inputs = self._bookmarks.reads()
+            saving.save(model, self._checkpoint)
+
+    def _write_metrics(self, metrics: Metrics) -> None:
+        schema, saved = self._model.encoder.schema, self._plan.checkpoint
+        values = {
+            "rows_total": schema.n_read,
+            "bad_rows_total": schema.n_skipped,
+            "lag_rows": self._stream.lag(),
+            "idle_seconds": time.monotonic() - self._latest_row_at,
+            "open_incidents": sum(self._model.progress.n_open.values()),
+            "keys": len(getattr(self._model, "keys", [None])),
+        }
+        if saved and saved.exists():
+            values["checkpoint_age_seconds"] = max(time.time() - saved.stat().st_mtime, 0.0)
+        metrics.write(**values)
 
     def _finish(self) -> None:
+        heading = self._gathered[-1].cells if self._gathered else self._heading
+        if not (self._outputs.are_open or self._held_back) and heading is not None:
+            self._open(heading, self._model.encoder.schema.n_read)
+        self._answer_gathered()
         self._save()
+        for sink in self._outputs.sinks.values():
+            sink.flush()
+        if self._metrics:
+            self._write_metrics(self._metrics)
         encoder = self._model.encoder
-        if self._fields and self._model.n_rows:
+        if self._outputs.are_open and self._model.n_rows:
             report.announce(encoder, self._told)
             report.count_skipped(encoder.schema)
             self._gaps.announce(encoder.layout)
-
-
-def _name_of_row(model: Model, rows: ParsedRows, numbers: Ints, row: int) -> str | int:
-    """Its time as it was written, or else its id, or else its number."""
-    for name in (model.encoder.time_column, model.encoder.schema.chosen("id")):
-        if name in rows.cells.columns:
-            cell = rows.cells.columns[name][int(rows.kept[row])].as_py()
-            if cell is not None:
-                return str(cell)
-    return int(numbers[row])
 
 
 def _lacks_line_end(cells: Cells) -> bool:

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from streamkit.errors import InputError
 from streamkit.models.progress import Written
@@ -13,7 +13,7 @@ from streamkit.output.paths import naming
 from streamkit.running.fingerprints import digest
 from streamkit.terminal import safe_output
 
-_TAIL_BYTES = 4_096
+_TAIL_BYTES, _LONGEST_HEADER = 4_096, 1_000_000
 
 
 class OutputClosed(Exception):
@@ -26,13 +26,24 @@ class Sink:
     def __init__(self, path: Path | None, earlier: dict[str, Written]) -> None:
         self.path, self._earlier = path, earlier
         self._file: IO[bytes] | None = None
-        self.is_file = path is not None and (path.is_file() or not path.exists())
+        self.is_file: bool = path is not None and (path.is_file() or not path.exists())
         self._kept = 0
 
-    def check(self, start: bytes, rows_passed_over: bool, continues: bool) -> None:
+    @property
+    def is_continued(self) -> bool:
+        return self._kept > 0
+
+    def first_line(self) -> str:
+        """That of the file as it is, or nothing."""
+        if not (self.path and self.path.is_file()):
+            return ""
+        with self.path.open(encoding="utf-8", errors="replace") as file:
+            return file.readline(_LONGEST_HEADER).rstrip("\n")
+
+    def check(self, is_ours: bool, rows_passed_over: bool, continues: bool) -> None:
         """Find how much of the file to keep. Rows that will not come again are never replaced.
 
-        Our own output begins with `start`. A saved model that reads a pipe `continues` any such.
+        A saved model that reads a pipe `continues` any file whose header says that it `is_ours`.
         """
         if not (self.path and self.is_file):
             return
@@ -47,7 +58,7 @@ class Sink:
         fitting = [each for each in marks if _tail(path, each.n_bytes) == each.tail]
         if mark := max(fitting, default=None):
             self._kept = mark.n_bytes if mark.repeatable else _whole_lines(path, size)
-        elif continues and key not in self._earlier and _bytes_before(path, len(start)) == start:
+        elif continues and key not in self._earlier and is_ours:
             self._kept = _whole_lines(path, size)
         elif rows_passed_over or continues or key in self._earlier:
             raise InputError(f"{path} is not as an earlier run left it; move it or name another")
@@ -72,7 +83,8 @@ class Sink:
         if not has_header:
             self.write(header)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, keys: Any = None) -> None:
+        """`keys` has the key of each line, for an output that is partitioned."""
         if self._file:
             try:
                 with naming(self.path or "standard output"):
@@ -91,6 +103,9 @@ class Sink:
             self._earlier[str(self.path.resolve())] = Written(
                 size, _tail(self.path, size), repeatable
             )
+
+    def flush(self) -> None:
+        """Wait until what was written has arrived. A file's has."""
 
     def close(self) -> None:
         if self._file and self.path:

@@ -1,9 +1,12 @@
 """Models on disk, as arrays and JSON. docs/saved-models.md describes the format."""
 
+import io
 import os
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from streamkit.errors import InputError, StreamkitError
+from streamkit.output.paths import replacing
 from streamkit.saving import archive
 from streamkit.saving.building import Builder
 from streamkit.saving.checking import check_forms
@@ -23,24 +26,49 @@ def save(obj: State, path: str | os.PathLike[str], *, private: bool = True) -> N
             f"cannot save a {type(obj).__name__}: only a streamkit learner or State can be saved "
             "(of a pipeline, save model[-1])"
         )
-    encoder = Serializer()
-    tree = encoder.encode(obj, (type(obj).__name__,))
+    serializer = Serializer()
+    tree = serializer.encode(obj, (type(obj).__name__,))
     try:
-        check_forms(encoder.objects)  # A file that would not load must not replace one that does.
+        check_forms(
+            serializer.objects
+        )  # A file that would not load must not replace one that does.
     except StreamkitError as error:
         raise InputError(f"cannot save {path}: {error}") from error
-    archive.write(path, tree, encoder.arrays, private)
+    with replacing(path, private) as file:
+        archive.write(
+            file, tree, serializer.arrays, (store[key] for store, key in serializer.parts)
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote. Nothing is imported but streamkit and installed plugins."""
+    with Path(path).expanduser().open("rb") as file:
+        return _read(file, path, is_trusted=False, classes={})
+
+
+def pack(obj: State) -> bytes:
+    """The bytes of a part of a larger model."""
+    serializer, file = Serializer(), io.BytesIO()
+    archive.write(file, serializer.encode(obj, (type(obj).__name__,)), serializer.arrays)
+    return file.getvalue()
+
+
+def unpack(data: bytes, name: str, is_trusted: bool, classes: dict[Any, type]) -> Any:
+    """The part again. It `is_trusted` if this process has packed it.
+
+    `classes` keeps those that it looks up, for the next part.
+    """
+    return _read(io.BytesIO(data), name, is_trusted, classes)
+
+
+def _read(file: IO[bytes], path: object, is_trusted: bool, classes: dict[Any, type]) -> Any:
     try:
-        tree, arrays = archive.read(path)
-        builder = Builder()
-        model = builder.build(Deserializer(arrays).decode(tree))
+        with archive.reading(file) as (tree, arrays, parts):
+            builder = Builder(classes)
+            model = builder.build(Deserializer(arrays, parts).decode(tree))
         if not isinstance(model, State):
             raise InputError("it holds no model")
-        check_forms(builder.objects)
+        check_forms(() if is_trusted else builder.objects)
     except StreamkitError as error:
         raise InputError(f"cannot load {path}: {error}") from error
     except OSError as error:

@@ -1,17 +1,16 @@
 """The file: an uncompressed ZIP archive of one JSON document and the bytes of its arrays."""
 
+import contextlib
+import itertools
 import json
-import os
 import zipfile
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
 
 from streamkit.errors import InputError
-from streamkit.output.paths import replacing
 
 FORMAT = 2
-DOCUMENT, ARRAYS = "model.json", "arrays.bin"
+DOCUMENT, ARRAYS, PARTS = "model.json", "arrays.bin", "parts/"
 MAX_BYTES = {DOCUMENT: 2**28, ARRAYS: 2**34}
 MAX_DEPTH = 100
 """How deeply containers and objects may be nested."""
@@ -19,11 +18,15 @@ MAX_DEPTH = 100
 _SIGNATURE = b"PK\x03\x04"
 
 
-def write(path: str | os.PathLike[str], tree: Any, arrays: Sequence[bytes], private: bool) -> None:
-    document = {"streamkit_format": FORMAT, "model": tree}
-    members = {DOCUMENT: [json.dumps(document, separators=(",", ":")).encode()], ARRAYS: arrays}
-    with replacing(path, private) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, pieces in members.items():
+def write(file: IO[bytes], tree: Any, arrays: Sequence[bytes], parts: Iterable[bytes] = ()) -> None:
+    """Each of the `parts` is a saved model of its own, and only one is in memory at a time."""
+    document = json.dumps({"streamkit_format": FORMAT, "model": tree}, separators=(",", ":"))
+    members = itertools.chain(
+        [(DOCUMENT, [document.encode()]), (ARRAYS, arrays)],
+        ((f"{PARTS}{index}", [part]) for index, part in enumerate(parts)),
+    )
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, pieces in members:
             # ZipInfo has a fixed date, so equal models give equal files.
             member = zipfile.ZipInfo(name)
             member.file_size = sum(map(len, pieces))
@@ -32,24 +35,25 @@ def write(path: str | os.PathLike[str], tree: Any, arrays: Sequence[bytes], priv
                 target.writelines(pieces)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Any, bytes]:
-    """The model's tree and the bytes of its arrays, with their checksums verified."""
-    with Path(path).expanduser().open("rb") as file:
-        if file.read(len(_SIGNATURE)) != _SIGNATURE:
+@contextlib.contextmanager
+def reading(file: IO[bytes]) -> Iterator[tuple[Any, bytes, Iterator[bytes]]]:
+    """The model's tree, the bytes of its arrays, and its parts, with their checksums verified."""
+    if file.read(len(_SIGNATURE)) != _SIGNATURE:
+        raise InputError("it is not a saved model, or it is damaged")
+    with zipfile.ZipFile(file) as archive:
+        if DOCUMENT not in archive.namelist():
             raise InputError("it is not a saved model, or it is damaged")
-        with zipfile.ZipFile(file) as archive:
-            if DOCUMENT not in archive.namelist():
-                raise InputError("it is not a saved model, or it is damaged")
-            try:
-                document = json.loads(_member(archive, DOCUMENT))
-            except RecursionError:
-                raise too_deep() from None
-            if (version := document["streamkit_format"]) > FORMAT:
-                raise InputError(
-                    f"it has format {version}, from a newer streamkit than this one, which reads "
-                    f"up to format {FORMAT}; upgrade streamkit-ml"
-                )
-            return document["model"], _member(archive, ARRAYS)
+        try:
+            document = json.loads(_member(archive, DOCUMENT))
+        except RecursionError:
+            raise too_deep() from None
+        if (version := document["streamkit_format"]) > FORMAT:
+            raise InputError(
+                f"it has format {version}, from a newer streamkit than this one, which reads "
+                f"up to format {FORMAT}; upgrade streamkit-ml"
+            )
+        parts = (_member(archive, f"{PARTS}{index}") for index in itertools.count())
+        yield document["model"], _member(archive, ARRAYS), parts
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -61,7 +65,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _check_size(member: zipfile.ZipInfo) -> None:
-    if member.file_size > (limit := MAX_BYTES[member.filename]):
+    if member.file_size > (limit := MAX_BYTES.get(member.filename, MAX_BYTES[ARRAYS])):
         raise InputError(
             f"the model is too large: {member.filename} takes {member.file_size:,} bytes, "
             f"and the limit is {limit:,}"

@@ -1,7 +1,6 @@
 """From plain data with records to today's objects."""
 
 import collections
-import functools
 from typing import Any
 
 from streamkit.errors import InputError
@@ -14,12 +13,18 @@ from streamkit.state.state import State
 class Builder:
     """Builds one model. Containers are refilled in place, so that what was shared stays shared."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: dict[Any, type] | None = None) -> None:
+        """`classes` are those that were looked up for earlier parts of the same model."""
         self.objects: list[State] = []
         # Each source is kept alive, so that no other can take its id.
         self._built: dict[int, tuple[Any, Any]] = {}
         self._packages = {"streamkit"}
-        self._class = functools.cache(lambda base, **name: class_named(name, base))
+        self._classes = {} if classes is None else classes
+
+    def _class(self, base: type, **name: str) -> Any:
+        if (key := (base, *name.items())) not in self._classes:
+            self._classes[key] = class_named(name, base)
+        return self._classes[key]
 
     def build(self, value: Any) -> Any:
         if id(value) in self._built:

@@ -1,6 +1,7 @@
 """From a tree of JSON values and the bytes of its arrays to plain data and records."""
 
 import collections
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from streamkit.saving.archive import MAX_DEPTH, too_deep
 from streamkit.saving.encoding import BIT_GENERATORS, FACTORIES, MAPPINGS, SEQUENCES, Node
 from streamkit.saving.migrations import FORMAT_1_VERSION
 from streamkit.saving.record import Record
+from streamkit.saving.store import Store
 
 
 class Deserializer:
     """Decodes one model, in the order in which it was encoded."""
 
-    def __init__(self, arrays: bytes) -> None:
-        self._arrays = arrays
+    def __init__(self, arrays: bytes, parts: Iterator[bytes]) -> None:
+        self._arrays, self._parts = arrays, parts
         self._n_bytes = 0
         self._shared: dict[int, Any] = {}
         self._depth = 0
@@ -43,6 +45,10 @@ class Deserializer:
                 return bytes.fromhex(node["hex"])
             case "array":
                 return self._share(node, self._array(node))
+            case "parts":
+                return self._share(
+                    node, Store(zip(map(str, node["keys"]), self._parts, strict=False))
+                )
             case "scalar":
                 return self._array(node)[()]
             case "generator":

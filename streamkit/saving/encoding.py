@@ -11,6 +11,7 @@ import numpy as np
 from streamkit.errors import InputError
 from streamkit.saving.archive import MAX_DEPTH
 from streamkit.saving.classes import Name, name_of, package_of
+from streamkit.saving.store import Store
 from streamkit.state.state import State
 
 Node = dict[str, Any]
@@ -28,17 +29,21 @@ BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _IMMUTABLE = (tuple, frozenset, float, bytes, np.generic)
 
 
+_name_of = functools.lru_cache(maxsize=256)(name_of)
+
+
 class Serializer:
     """Encodes one model. An object that is reached twice is written once."""
 
     def __init__(self) -> None:
         self.arrays: list[bytes] = []
         self.objects: list[State] = []
+        self.parts: list[tuple[Store, str]] = []
         self._n_bytes = 0
         # Each object is kept alive, so that no other can take its id.
         self._seen: dict[int, tuple[object, Node, int]] = {}
         self._packages = {"streamkit"}
-        self._name_of: Callable[[type], Name] = functools.cache(name_of)
+        self._name_of: Callable[[type], Name] = _name_of
 
     def encode(self, value: Any, place: Place) -> Any:
         kind = type(value)
@@ -62,6 +67,9 @@ class Serializer:
             return {"type": "float", "value": repr(value)}
         if kind is bytes:
             return {"type": "bytes", "hex": value.hex()}
+        if kind is Store:
+            self.parts += [(value, key) for key in value]
+            return {"type": "parts", "keys": list(value)}
         if kind is np.ndarray or isinstance(value, np.generic):
             return self._array(value, place)
         if kind in SEQUENCES.values():
@@ -86,7 +94,9 @@ class Serializer:
         if array.dtype.hasobject:
             raise _refusal(place, "it is an array of Python objects")
         order: Any = "F" if np.isfortran(array) else "C"
-        dtype = self.encode(np.lib.format.dtype_to_descr(array.dtype), (*place, "dtype"))
+        is_plain = array.dtype.names is None and array.dtype.metadata is None
+        descr = array.dtype.str if is_plain else np.lib.format.dtype_to_descr(array.dtype)
+        dtype = self.encode(descr, (*place, "dtype"))
         offset = self._n_bytes
         self.arrays.append(array.tobytes(order))
         self._n_bytes += array.nbytes

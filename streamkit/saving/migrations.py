@@ -230,7 +230,8 @@ def _progress_1(old: Record) -> Record:
         )
         for path, read in old["inputs"].items()
     ]
-    fields = {"inputs": inputs, "outputs": old["outputs"], "provisional": None, "incidents": {}}
+    fields = {"inputs": inputs, "outputs": old["outputs"], "provisional": None, "sensors": None}
+    fields |= {name: {} for name in ("incidents", "histories", "silences", "n_open", "offsets")}
     return Record(old.cls, fields, 2)
 
 

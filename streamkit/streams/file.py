@@ -36,6 +36,10 @@ class FileStream(TableStream):
         self.name, self.paths = self.path, expand(self.path)
         self._pipes_read: set[str] = set()
 
+    @property
+    def is_live(self) -> bool:
+        return any(map(is_live, self.paths))
+
     def of_files(self, paths: Sequence[str]) -> Self:
         """Other files, read with the same options."""
         stream = copy.copy(self)

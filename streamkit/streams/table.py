@@ -6,7 +6,7 @@ import functools
 import pickle
 import sys
 import tempfile
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -47,6 +47,7 @@ class TableStream(Stream):
     _: dataclasses.KW_ONLY
     label: options.Label = None
     id: options.Id = None
+    by: Annotated[Any, "The column of keys, each of which gets learners of its own."] = None
     time: Annotated[Any, "The column of times; none for the first that has dates."] = None
     columns: options.Wanted = None
     ignore: options.Ignored = None
@@ -62,6 +63,20 @@ class TableStream(Stream):
     @abc.abstractmethod
     def inputs(self, schema: Schema, pause: Pause | None = None) -> Iterator[Input]:
         """Its parts in order. While a pipe is silent, `pause` is called."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether rows come as they happen."""
+        return False
+
+    def start_at(self, offsets: Mapping[str, int]) -> None:
+        """This and the next two are for a stream that keeps its place by offsets."""
+
+    def note_saved(self, offsets: Mapping[str, int]) -> None:
+        pass
+
+    def lag(self) -> int:
+        return 0
 
     def new_encoder(self) -> Encoder:
         return options.new_encoder(self.settings)

@@ -10,19 +10,30 @@ import click
 
 from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.errors import InputError, ParameterError
+from streamkit.kafka.client import Address, is_topic
 from streamkit.output.paths import check_apart, check_output_path, check_replaceable, locked
 from streamkit.registry import make_table
 from streamkit.terminal import silence
 lazy from streamkit.incidents.incident import Duration
-lazy from streamkit.running.resuming import open_model
-lazy from streamkit.running.runner import Runner
+lazy from streamkit.running import resuming
+lazy from streamkit.running.outputs import Output, Outputs
+lazy from streamkit.running.runner import Plan, Runner
 lazy from streamkit.running.signals import Stopped
-lazy from streamkit.running.sink import OutputClosed
+lazy from streamkit.running.sink import OutputClosed, Sink
+lazy from streamkit.running.topic_sink import TopicSink
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
 
-def _output(text: str, given: str | None) -> tuple[Path | None, str]:
+type Target = tuple[Path | str | None, str]
+"""A file, a topic or standard output, and its format."""
+
+
+def _output(text: str, given: str | None) -> Target:
+    if is_topic(text):
+        if given == "csv":
+            raise ParameterError("the messages of a topic are JSON; leave out --format")
+        return text, "jsonl"
     if text == "-":
         return None, given or "csv"
     suffix = Path(text).suffix.lower()
@@ -43,7 +54,10 @@ def _output(text: str, given: str | None) -> tuple[Path | None, str]:
 @stream_options()
 @limit_option
 @click.option(
-    "--output", default="-", metavar="FILE", help="A .csv or .jsonl file for the answers."
+    "--output",
+    default="-",
+    metavar="FILE",
+    help="A .csv or .jsonl file, or a kafka:// topic, for the answers.",
 )
 @click.option(
     "--format",
@@ -73,22 +87,79 @@ def _output(text: str, given: str | None) -> tuple[Path | None, str]:
 @click.option(
     "--no-learn", is_flag=True, help="Apply the checkpoint's model and leave it as it is."
 )
+@click.option("--keep", multiple=True, metavar="A,B,...", help="Columns to pass on to the answers.")
+@click.option(
+    "--threshold", metavar="SCORE", help="Fix the detectors' threshold, or free it with auto."
+)
+@click.option("--show-threshold", is_flag=True, help="Write the threshold beside each score.")
+@click.option(
+    "--max-keys",
+    type=click.IntRange(min=1),
+    metavar="COUNT",
+    help="The cap for --by.  [default: 100,000]",
+)
+@click.option("--metrics", metavar="FILE", help="Keep the run's figures here, for Prometheus.")
 def command(
     learners: tuple[str, ...],
     stream: str,
     file_options: dict[str, Any],
     limit: int | None,
-    output: str,
     format: str | None,
-    events: str | None,
-    incidents: str | None,
     min_duration: str | None,
     checkpoint: str | None,
     checkpoint_every: float,
     no_learn: bool,
+    keep: tuple[str, ...],
+    threshold: str | None,
+    show_threshold: bool,
+    max_keys: int | None,
+    metrics: str | None,
+    **places: str | None,
 ) -> None:
     """Write a cluster and an alert for each row. A row is answered before it is learned."""
-    saved = Path(checkpoint).expanduser() if checkpoint else None
+    saved = _checkpoint(checkpoint, learners, no_learn)
+    if min_duration and not places["incidents"]:
+        raise ParameterError("--min-duration is for --incidents, which is not given")
+    targets = _targets(places, format)
+    paths = [target for target, _ in targets.values() if isinstance(target, Path)]
+    watched = check_replaceable(metrics) if metrics else None
+    check_apart([*filter(None, [saved, watched]), *paths], [stream])
+    for target, _ in targets.values():
+        if (
+            is_topic(stream)
+            and isinstance(target, str)
+            and Address.of(target)[:2] == Address.of(stream)[:2]
+        ):
+            raise ParameterError(f"cannot write to {Address.of(target)}: it is also the input")
+    with contextlib.ExitStack() as stack:
+        # Before the slow imports, so that an overlapping job is refused at once.
+        continued = [path for path in paths if saved and (path.is_file() or not path.exists())]
+        for path in [saved, *continued] if saved and not no_learn else continued:
+            if os.access(path.resolve().parent, os.W_OK):
+                stack.enter_context(locked(path))
+
+        least = Duration.of(min_duration or 1) if places["incidents"] else None
+        table = make_table(stream, **file_options)
+        model = resuming.open_model(learners, table, file_options, saved, not no_learn)
+        resuming.adjust(model, threshold, max_keys)
+        marks, settings = model.progress.outputs, file_options.get("kafka_config")
+        sinks = {
+            role: Output(TopicSink(to, settings) if isinstance(to, str) else Sink(to, marks), kind)
+            for role, (to, kind) in targets.items()
+        }
+        kept = [name.strip() for text in keep for name in text.split(",")]
+        plan = Plan(file_options, not no_learn, saved, checkpoint_every, least, watched)
+        runner = Runner(model, table, Outputs(sinks, kept, show_threshold), plan)
+        try:
+            runner.run(limit or table.default_limit)
+        except Stopped as stopped:
+            sys.exit(stopped.status)
+        except OutputClosed:
+            silence(sys.stdout)
+
+
+def _checkpoint(text: str | None, learners: tuple[str, ...], no_learn: bool) -> Path | None:
+    saved = Path(text).expanduser() if text else None
     if no_learn and not saved:
         raise ParameterError("--no-learn applies a saved model; name it with --checkpoint")
     if no_learn and saved and not saved.exists():
@@ -97,32 +168,13 @@ def command(
         raise ParameterError("give --learner, or a --checkpoint that exists")
     if saved and not no_learn:
         check_replaceable(saved)
-    outputs = {"answers": _output(output, format)}
-    for role, text in {"events": events, "incidents": incidents}.items():
-        if text == "-" and None in [path for path, _ in outputs.values()]:
+    return saved
+
+
+def _targets(places: dict[str, str | None], format: str | None) -> dict[str, Target]:
+    targets = {"answers": _output(places["output"] or "-", format)}
+    for role in ("events", "incidents"):
+        if places[role] == "-" and None in [target for target, _ in targets.values()]:
             raise ParameterError(f"--{role} needs a file of its own")
-        outputs |= {role: _output(text, None)} if text else {}
-    if min_duration and not incidents:
-        raise ParameterError("--min-duration is for --incidents, which is not given")
-
-    paths = [path for path, _ in outputs.values() if path]
-    check_apart([*filter(None, [saved]), *paths], [stream])
-    with contextlib.ExitStack() as stack:
-        # Before the slow imports, so that an overlapping job is refused at once.
-        continued = [path for path in paths if saved and (path.is_file() or not path.exists())]
-        for path in [saved, *continued] if saved and not no_learn else continued:
-            if os.access(path.resolve().parent, os.W_OK):
-                stack.enter_context(locked(path))
-
-        least = Duration.of(min_duration or 1)
-        table = make_table(stream, **file_options)
-        model = open_model(learners, table, file_options, saved, not no_learn)
-        runner = Runner(
-            model, table, file_options, outputs, saved, checkpoint_every, not no_learn, least
-        )
-        try:
-            runner.run(limit or table.default_limit)
-        except Stopped as stopped:
-            sys.exit(stopped.status)
-        except OutputClosed:
-            silence(sys.stdout)
+        targets |= {role: _output(text, None)} if (text := places[role]) else {}
+    return targets

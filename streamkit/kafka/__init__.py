@@ -1,0 +1,1 @@
+"""Kafka topics as a stream and as outputs, through the extra `kafka`."""
