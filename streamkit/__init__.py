@@ -36,6 +36,7 @@ lazy from streamkit.registry import make_learner as make_learner
 lazy from streamkit.registry import make_measure as make_measure
 lazy from streamkit.registry import make_stream as make_stream
 lazy from streamkit.river_bridge.cluster_features import ClusterFeatures as ClusterFeatures
+lazy from streamkit.river_bridge.per_key import PerKey as PerKey
 lazy from streamkit.river_bridge.rolling_measure import RollingMeasure as RollingMeasure
 lazy from streamkit.rows.chunk import Chunk as Chunk
 lazy from streamkit.rows.frames import table_like as table_like

@@ -13,7 +13,7 @@ from streamkit.errors import ParameterError
 
 Callback = Callable[..., Any]
 
-_SOURCES = "A name such as rbf:dims=5, a path, a quoted glob, kafka://HOST:PORT/TOPIC, or - for standard input."
+_SOURCES = "A name such as rbf:dims=5, a path, a quoted glob, kafka://..., or - for standard input."
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "The column of true labels. It is never learned."},
     "id": {"metavar": "COLUMN", "help": "The column that names each row. It is never learned."},

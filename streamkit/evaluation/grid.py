@@ -217,6 +217,7 @@ def evaluate(
         known = [
             *inspect.signature(evaluate).parameters,
             *parameters_of(streamkit.streams.FileStream),
+            "kafka_config",
         ]
         if name not in known:
             raise unknown("argument", name, known)

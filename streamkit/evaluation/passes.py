@@ -86,18 +86,23 @@ class Pass:
             isinstance(each.build(seed), SeriesDetector) for each, seed in self.entries
         ):
             encoder.schema.clock = Clock()
-        size, first, chunks = self._windows(stream, encoder)
+        size, first, parts = self._windows(stream, encoder)
         protocol = Protocol(self.settings.protocol, size, self.settings.measures)
         trials = list(self._trials(stream, protocol, first.labels is not None))
         for run in self.runs:
-            if encoder and isinstance(run.model, Clusterer | Detector) and not run.model.n_rows:
+            if encoder and encoder.schema.chosen("by"):
+                run.model = None
+            elif encoder and isinstance(run.model, Clusterer | Detector) and not run.model.n_rows:
                 run.model = Model([run.model], encoder)
         try:
-            for chunk in itertools.chain([first], chunks):
+            for is_new_key, chunk in parts:
                 if (chunk.labels is None) != (first.labels is None):
                     raise InputError(f"{self.stream.name} has labels in some rows only")
                 for trial in _alive(trials):
                     with _blaming(trial.run):
+                        if is_new_key:
+                            learner, seed = self.entries[[*map(id, self.runs)].index(id(trial.run))]
+                            trial.start_key(adapt(learner.build(seed)))
                         trial.step(chunk)
                 on_rows(len(chunk) * len(self.runs))
                 if stop_requested() or not _alive(trials):
@@ -109,21 +114,40 @@ class Pass:
                     trial.finish()
                 trial.run.events = tuple(events)
 
-    def _windows(self, stream: Any, encoder: Encoder | None) -> tuple[int, Chunk, Iterator[Chunk]]:
-        """The window size, the first window, and the others."""
+    def _windows(
+        self, stream: Any, encoder: Encoder | None
+    ) -> tuple[int, Chunk, Iterator[tuple[bool, Chunk]]]:
+        """The window size, the first window, and each with whether it begins a further key."""
         size, limit = self.settings.window or DEFAULT_WINDOW, self.stream.limit(self.settings.limit)
+        if encoder and encoder.schema.chosen("by") not in (None, "none"):
+            return self._windows_by_key(stream, encoder, limit)
         chunks = stream.windows(size, limit, encoder) if encoder else stream.windows(size, limit)
         head = list(itertools.islice(chunks, 2))
         if not head:
             raise InputError(f"{self.stream.name} has no rows")
         # The first window is only learned, which would leave few rows or none to score.
         if self.settings.window is None and (n_rows := sum(map(len, head))) < 1.5 * size:
-            size = max(-(-len(head[0]) // WINDOWS_OF_SHORT_STREAM), 2)
+            size = _usual_window(n_rows)
             head = list(cut_anew(head, size))
             logging.getLogger("streamkit").info(
                 f"With only {n_rows:,} rows of {self.stream.name}, a window is {size} of them."
             )
-        return size, head[0], itertools.chain(head[1:], chunks)
+        return size, head[0], ((False, chunk) for chunk in itertools.chain(head, chunks))
+
+    def _windows_by_key(
+        self, stream: TableStream, encoder: Encoder, limit: int | None
+    ) -> tuple[int, Chunk, Iterator[tuple[bool, Chunk]]]:
+        sizes = []
+
+        def size(n_rows: int) -> int:
+            sizes.append(self.settings.window or _usual_window(n_rows))
+            return sizes[0]
+
+        keys = enumerate(stream.windows_by_key(encoder, size, limit))
+        parts = ((key > 0 == at, chunk) for key, own in keys for at, chunk in enumerate(own))
+        if (first := next(parts, None)) is None:
+            raise InputError(f"{self.stream.name} has no rows")
+        return sizes[0], first[1], itertools.chain([first], parts)
 
     def _trials(self, stream: Stream, protocol: Protocol, labelled: bool) -> Iterator[Trial]:
         for (learner, seed), run in zip(self.entries, self.runs, strict=True):
@@ -140,6 +164,12 @@ class Pass:
                     yield DetectionTrial(run, adapter, stream.is_anomaly, asked)
                 else:
                     yield ClusteringTrial(run, adapter, protocol, labelled)
+
+
+def _usual_window(n_rows: int) -> int:
+    if n_rows >= 1.5 * DEFAULT_WINDOW:
+        return DEFAULT_WINDOW
+    return max(-(-min(n_rows, DEFAULT_WINDOW) // WINDOWS_OF_SHORT_STREAM), 2)
 
 
 def _settings_of_stream(stream: Stream) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from streamkit.contracts.stream import Stream
 from streamkit.errors import ParameterError
 from streamkit.evaluation.result.settings import settings_of
 from streamkit.files.sources import is_live
+from streamkit.kafka.client import is_topic
 from streamkit.state.parameters import parameters_of
 from streamkit.streams.pairs import (
     ROWS_OF_ENDLESS_DATASET,
@@ -117,7 +118,7 @@ class StreamRecipe:
 
 
 def _is_file(given: Any) -> bool:
-    return isinstance(given, str) and registry.names_file(given)
+    return isinstance(given, str) and (registry.names_file(given) or is_topic(given))
 
 
 def _seed_for_text(kind: registry.Kind, text: str, seed: int) -> dict[str, int]:

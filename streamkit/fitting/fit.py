@@ -10,8 +10,10 @@ from streamkit import registry
 from streamkit.contracts.learner import Learner
 from streamkit.errors import ParameterError
 from streamkit.files.sources import check_distinct, expand, is_live, name_of
+from streamkit.fitting.keys import Share, learn_in_shares
 from streamkit.fitting.parts import learn_here, learn_in_parts, learn_whole
-from streamkit.models.model import Model
+from streamkit.models.fleet import Fleet, new_model
+from streamkit.models.model import Model, tell_of_rows_kept
 from streamkit.preprocessing.gaps import count_blank
 from streamkit.preprocessing.report import check_usable
 from streamkit.state.parameters import Parameter, Range, parameters_of
@@ -67,7 +69,9 @@ def fit(
     source = registry.make_table(texts[0], **file_options)
     limit = _LIMIT.check(limit, "fit") or source.default_limit
     source = source.of_files(paths) if isinstance(source, FileStream) else source
-    model = Model(learners, source.new_encoder())
+    model = new_model(learners, source.new_encoder())
+    if isinstance(model, Fleet):
+        return _fit_fleet(Share(source, learners, limit), jobs, scheduler, on_rows)
     if jobs > 1 or scheduler is not None:
         _check_parallel(learners, paths)
 
@@ -92,6 +96,24 @@ def fit(
     count_blank(schema.n_read - schema.n_skipped - model.n_rows, model.encoder.layout)
     model.forget_rows()
     return model
+
+
+def _fit_fleet(
+    whole: Share, jobs: int, scheduler: str | None, on_rows: Callable[[int], object]
+) -> Fleet:
+    if jobs == 1 and scheduler is None:
+        fleet = whole(on_rows)
+    elif whole.source.is_live:
+        raise ParameterError(
+            f"workers cannot each read {name_of(whole.source.name)}; leave out --jobs and --scheduler"
+        )
+    else:
+        with Workers(jobs, scheduler) as workers:
+            fleet = learn_in_shares(whole, workers, workers.size)
+    check_usable(fleet.encoder, whole.source.name)
+    fleet.encoder.forget_rows()
+    tell_of_rows_kept(fleet.learners)
+    return fleet
 
 
 def _listed(given: Any, kind: str) -> list[Any]:

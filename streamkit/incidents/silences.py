@@ -42,7 +42,7 @@ def _open_if_due(
 def _follow(
     codes: Ints, clock: Floats, tallies: Floats, latest: Ints
 ) -> list[tuple[int, int, int, int]]:
-    """For each incident that opens or closes: the row, the key, its number, and the key's row before.
+    """The row, key and number of each incident that opens or closes, and the key's row before.
 
     That is -1 if it was in an earlier block, and -2 marks a closing.
     """
@@ -93,7 +93,7 @@ class Silences(State):
         times: Floats | None,
         names: Callable[[Ints], list[Any]],
     ) -> list[tuple[int, str, Incident]]:
-        """`keys` has the rows of each. Returns each incident as it opened or closed, and its row."""
+        """`keys` has the rows of each. Returns each incident as it opened or closed, by row."""
         codes = np.empty(sum(len(rows) for _, rows in keys), np.int64)
         self._make_room([key for key, _ in keys if key not in self.places])
         for key, rows in keys:

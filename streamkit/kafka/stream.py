@@ -129,12 +129,12 @@ class KafkaStream(TableStream):
                 raise InputError(f"{self.name}: {client.told(error.args[0])}") from None
             if (offset := self._saved.get(name, first)) > end:
                 raise InputError(
-                    f"{name} ends at offset {end:,}, and the checkpoint stands at {offset:,}: it is "
-                    "another topic than was read. Remove the checkpoint to start again."
+                    f"{name} ends at offset {end:,}, and the checkpoint stands at {offset:,}: "
+                    "it is another topic than was read. Remove the checkpoint to start again."
                 )
             if offset < first:
                 logging.getLogger("streamkit").warning(
-                    f"{name}: the broker has deleted {first - offset:,} messages that were not read."
+                    f"{name}: the broker has deleted {first - offset:,} unread messages."
                 )
             client.raw.incremental_assign([self._place(client, partition, max(offset, first))])
             self._next[partition] = max(offset, first)

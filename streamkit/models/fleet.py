@@ -123,8 +123,9 @@ class Fleet(Model):
             self.n_dropped += 1
             if self.n_dropped <= _NAMED_DROPS or self.n_dropped.bit_count() == 1:
                 logging.getLogger("streamkit").info(
-                    f"Dropped the model of {printable(idle):.60}, which was idle longest: there are "
-                    f"over {self.max_keys:,} keys (see --max-keys). That makes {self.n_dropped:,}."
+                    f"Dropped the model of {printable(idle):.60}, which was idle longest: "
+                    f"there are over {self.max_keys:,} keys (see --max-keys). "
+                    f"That makes {self.n_dropped:,}."
                 )
 
     def _new_model(self) -> Model:

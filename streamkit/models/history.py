@@ -57,9 +57,8 @@ class History(State):
         for group in order[stops - 1].argsort().tolist():
             first, last = int(order[starts[group]]), int(order[stops[group] - 1])
             if (cluster := int(ids[first])) != NOISE:
-                seen = self.clusters[cluster] = self.clusters.pop(cluster, None) or Sighting(
-                    name(first)
-                )
+                earlier = self.clusters.pop(cluster, None)
+                seen = self.clusters[cluster] = earlier or Sighting(name(first))
                 seen.last, seen.n_rows = name(last), seen.n_rows + int(stops[group] - starts[group])
                 seen.sums.update(dict(zip(names, sums[group].tolist(), strict=True)))
                 seen.counts.update(dict(zip(names, counts[group].tolist(), strict=True)))

@@ -137,7 +137,9 @@ class Model(State):
         if not any(isinstance(learner, Clusterer) for learner in self.learners):
             raise ParameterError("this model has no clusterer")
         # The memo puts the recut clusterer in the place of the old one, which is not copied again.
-        return copy.deepcopy(self, {id(self.clusterer): self.clusterer.recut(n_clusters)})
+        model = copy.deepcopy(self, {id(self.clusterer): self.clusterer.recut(n_clusters)})
+        model.progress.histories.clear()  # They are of the other clusters.
+        return model
 
     @property
     def threshold(self) -> float:

@@ -1,16 +1,19 @@
 """What `streamkit inspect` shows of a model."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
 from streamkit.contracts.learner import Learner
+from streamkit.models.fleet import Fleet
 from streamkit.models.model import Model
+from streamkit.models.profiles import profiles
 from streamkit.preprocessing import report
 from streamkit.terminal import printable
 
-_MOST_ACROSS = 10
+_MOST_ACROSS, _MOST_KEYS = 10, 30
 
 
 def as_data(model: Model) -> dict[str, Any]:
@@ -28,25 +31,22 @@ def _learner_data(model: Model, learner: Learner[Any]) -> dict[str, Any]:
     if isinstance(learner, Detector):
         data["threshold"] = learner.threshold if math.isfinite(learner.threshold) else None
     if isinstance(learner, Clusterer):
-        weights, centers = learner.answer.weights.tolist(), model.centers_of(learner)
-        data["clusters"] = [
-            {"id": cluster, "weight": weight, "center": center}
-            for weight, (cluster, center) in zip(weights, centers.items(), strict=True)
-        ]
-        data["clusters"].sort(key=lambda cluster: cluster["id"])
+        found = profiles(model, learner)
+        data["clusters"] = [each for each in found if not each["dormant"]]
+        data["dormant"] = [each for each in found if each["dormant"]]
     return data
 
 
 def as_text(model: Model) -> str:
     lines = [f"Rows learned: {model.n_rows:,}", *report.describe(model.encoder, {})]
     for data in as_data(model)["learners"]:
-        settings = ", ".join(f"{key}={value!r}" for key, value in data["parameters"].items())
-        lines += ["", f"{data['learner']}({settings})"]
+        lines += ["", _heading(data)]
         if "threshold" in data:
             limit = data["threshold"]
             lines += ["No alerts yet" if limit is None else f"Alerts above a score of {limit:.6g}"]
         else:
             lines += _table(model, data["clusters"]) if data["clusters"] else ["No clusters"]
+            lines += _profile_lines(model, [*data["clusters"], *data["dormant"]])
     return "\n".join(lines)
 
 
@@ -60,9 +60,79 @@ def _table(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
         rows += [[str(cluster["id"]), f"{cluster['weight']:.1f}", *map(cells.__getitem__, columns)]]
     if len(columns) > max(_MOST_ACROSS, len(clusters)):
         rows = list(map(list, zip(*rows, strict=True)))
+    return _aligned(rows, str.rjust)
+
+
+def _aligned(rows: list[list[str]], pad: Callable[[str, int], str]) -> list[str]:
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths, strict=True)) for row in rows]
+    return ["  ".join(map(pad, row, widths, strict=True)).rstrip() for row in rows]
+
+
+def _profile_lines(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
+    """A model from `fit` has given no answers, and so has no times to tell."""
+    seen = ["first_seen", "last_seen"] * any(each["first_seen"] for each in clusters)
+    rows = [["cluster", "share", *(name.replace("_", " ") for name in seen), "stands out by"]]
+    for each in clusters:
+        traits = ", ".join(_trait(model, **trait) for trait in each["stands_out"])
+        name = f"{each['id']}{' (dormant)' * each['dormant']}"
+        rows += [[name, f"{each['share']:.1%}", *(str(each[key] or "") for key in seen), traits]]
+    return ["", *_aligned(rows, str.ljust)] if clusters else []
+
+
+def _trait(model: Model, feature: Any, value: float, others: float) -> str:
+    if model.encoder.layout.features[feature].code is not None:
+        return f"{feature} {value:.0%} (others {others:.0%})"
+    # Enough digits to tell the two apart.
+    digits = 3 + max(int(math.log10(max(abs(value), abs(others)) / abs(value - others))), 0)
+    return f"{feature} {value:.{digits}g} (others {others:.{digits}g})"
+
+
+def overview(fleet: Fleet) -> dict[str, Any]:
+    """What is known of each key without unpacking its model."""
+    n_open = fleet.progress.n_open
+    return {
+        "rows": fleet.n_rows,
+        "by": fleet.by,
+        "columns": report.uses(fleet.encoder),
+        "learners": [
+            {"learner": type(each).__name__, "parameters": each.settings} for each in fleet.learners
+        ],
+        "dropped": fleet.n_dropped,
+        "keys": [
+            {"key": key, "last_row": row, "open_incidents": n_open.get(key, 0)}
+            for key, row in fleet.keys.items()
+        ],
+    }
+
+
+def overview_as_text(fleet: Fleet) -> str:
+    """The keys with open incidents come first, and then those that have been idle longest."""
+    data = overview(fleet)
+    keys = sorted(data["keys"], key=lambda each: not each["open_incidents"])
+    rows = [[fleet.by, "last row", "open incidents"]]
+    rows += [
+        [each["key"], f"{each['last_row']:,}", str(each["open_incidents"])]
+        for each in keys[:_MOST_KEYS]
+    ]
+    more = [f"and {len(keys) - _MOST_KEYS:,} more"] * (len(keys) > _MOST_KEYS)
+    dropped = f", and {fleet.n_dropped:,} dropped" * bool(fleet.n_dropped)
+    return "\n".join(
+        [
+            f"Rows learned: {fleet.n_rows:,}",
+            *report.describe(fleet.encoder, {})[:-1],
+            *map(_heading, data["learners"]),
+            f"Keys: {len(keys):,}{dropped}. --key shows the model of one.",
+            "",
+            *_aligned(rows, str.ljust),
+            *more,
+        ]
+    )
+
+
+def _heading(data: dict[str, Any]) -> str:
+    settings = ", ".join(f"{key}={value!r}" for key, value in data["parameters"].items())
+    return f"{data['learner']}({settings})"
 
 
 def _center_cells(model: Model, center: dict[Any, float]) -> dict[str, str]:

@@ -34,6 +34,11 @@ class Block:
         return self._columns[name]
 
     @property
+    def partitions(self) -> Ints:
+        """Each row's, or -1 outside Kafka."""
+        return np.repeat([part.cells.origin.partition for part in self.parts], self.sizes)
+
+    @property
     def is_skipped(self) -> Bools:
         skipped = np.ones(len(self.numbers), np.bool_)
         skipped[self.kept] = False

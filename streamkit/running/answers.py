@@ -40,7 +40,7 @@ class Alerts(NamedTuple):
 
 
 class Report(NamedTuple):
-    """An event or an incident, with the place of the row that brought it, and its learner's index."""
+    """An event or an incident, with the place of its row and the index of its learner."""
 
     row: int
     key: str | None
@@ -69,17 +69,23 @@ class Answers:
         self.events: list[Report] = []
         self.incidents: list[Report] = []
         self._block, self._learn, self._gaps, self._least = block, learn, gaps, least
-        self._naming = model.encoder.schema.chosen("id"), model.encoder.date_column
         self._whole = model
         for visit in model.visits(block, learn) if count else ():
             self._visit(visit)
         if least and count and (by := model.encoder.schema.chosen("by")):
-            self._follow_silences(by)
+            partitions = block.partitions[block.kept]
+            for partition in np.unique(partitions).tolist():
+                self._follow_silences(by, partition, np.flatnonzero(partitions == partition))
         for row in self.incidents:
             n_open = model.progress.n_open
             n_open[row.key or ""] = max(
                 n_open.get(row.key or "", 0) + (1 if row.what.end is None else -1), 0
             )
+
+    @property
+    def _naming(self) -> tuple[str | None, str | None]:
+        encoder = self._whole.encoder
+        return encoder.schema.chosen("id"), encoder.time_column or encoder.date_column
 
     def _names(self, rows: Ints) -> list[Any]:
         """Each row's time as it was written, or else its id, or else its number."""
@@ -135,18 +141,16 @@ class Answers:
             learner.learn_many(step.learned[segment])
             if step.is_settled:
                 self._collect_events(visit, index, n_rows, places[-1], before)
-        if isinstance(learner, Clusterer):
-            if step.is_settled:
-                history = visit.model.progress.histories.setdefault(index, History())
-                ids, features = self.by_learner[index], list(layout.features.values())
-                history.add(
-                    ids[visit.places],
-                    step.learned.points,
-                    features,
-                    lambda row: self._name(visit.places[row]),
-                )  # type: ignore[call-overload]
-            else:
-                self.statuses[visit.places] = WARM_UP
+        if isinstance(ids := self.by_learner[index], Alerts):
+            return
+        if step.is_settled:
+            history = visit.model.progress.histories.setdefault(index, History())
+            features, places = list(layout.features.values()), visit.places
+            history.add(
+                ids[places], step.learned.points, features, lambda row: self._name(places[row])
+            )
+        else:
+            self.statuses[visit.places] = WARM_UP
 
     def _answer(self, visit: Visit, index: int, rows: Chunk, layout: Layout) -> None:
         learner: Any = visit.model.learners[index]
@@ -200,22 +204,15 @@ class Answers:
             Report(int(visit.places[row]), visit.key, None, each) for row, each in found
         ]
 
-    def _follow_silences(self, by: str) -> None:
-        block, clock = self._block, self._whole.encoder.schema.clock
-        time = self._whole.encoder.schema.columns.get((clock and clock.column) or "")
-        partitions = np.repeat([part.cells.origin.partition for part in block.parts], block.sizes)[
-            block.kept
-        ]
-        for partition in np.unique(partitions).tolist():
-            rows = np.flatnonzero(partitions == partition)
-            silences = self._whole.progress.silences.setdefault(partition, Silences())
-            times = in_seconds(block.values[rows, time.slot]) if time else None
-            found = silences.add(
-                list(keys.groups(block.column(by).take(rows))),
-                times,
-                lambda some, rows=rows: self._names(rows[some]),
-            )  # type: ignore[misc]
-            self.incidents += [Report(int(rows[row]), key, None, each) for row, key, each in found]
+    def _follow_silences(self, by: str, partition: int, rows: Ints) -> None:
+        """Each partition has its own clock, since one may be read far ahead of another."""
+        block, schema = self._block, self._whole.encoder.schema
+        time = schema.columns.get((schema.clock and schema.clock.column) or "")
+        times = in_seconds(block.values[rows, time.slot]) if time else None
+        silences = self._whole.progress.silences.setdefault(partition, Silences())
+        groups = list(keys.groups(block.column(by).take(rows)))
+        found = silences.add(groups, times, lambda some: self._names(rows[some]))
+        self.incidents += [Report(int(rows[row]), key, None, each) for row, key, each in found]
 
 
 def _center(event: Event, model: Model, answers: list[Any]) -> dict[Any, float] | None:

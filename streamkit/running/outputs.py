@@ -172,6 +172,5 @@ class Outputs:
 def _kafka_places(block: Block) -> dict[str, Any]:
     if block.parts[0].cells.origin.partition < 0:
         return {}
-    partitions = np.repeat([part.cells.origin.partition for part in block.parts], block.sizes)
     offsets = np.concatenate([part.cells.lines for part in block.parts])
-    return dict(zip(_KAFKA_FIELDS, (partitions, offsets), strict=True))
+    return dict(zip(_KAFKA_FIELDS, (block.partitions, offsets), strict=True))

@@ -42,7 +42,7 @@ _logger = logging.getLogger("streamkit")
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """What the command line asks for. `least` is an incident's minimum duration, if any is wanted."""
+    """What the command line asks for. `least` is the minimum duration, if incidents are."""
 
     input_options: resuming.Options
     learn: bool

@@ -15,11 +15,12 @@ import pyarrow as pa
 from streamkit.arrays import Bools, Floats, Ints
 from streamkit.contracts.event import Event
 from streamkit.contracts.stream import Stream
-from streamkit.errors import InputError
+from streamkit.errors import InputError, ParameterError
 from streamkit.files.cells import Cells, Origin, most_rows, numbered
 from streamkit.files.opening import Pause
 from streamkit.files.tables import from_table, table_of
-from streamkit.preprocessing import options, report
+from streamkit.preprocessing import keys, options, report
+from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.sample import widened
@@ -92,6 +93,18 @@ class TableStream(Stream):
                 if (left := left - len(cells)) <= 0:
                     return
 
+    def gathered(
+        self, schema: Schema, limit: int | None, size: Callable[[], int]
+    ) -> Iterator[Block]:
+        """The same rows, in blocks of at least `size()` but for the last."""
+        parts: list[ParsedRows] = []
+        for rows in self.rows(schema, limit):
+            parts += [rows] * bool(len(rows.cells))
+            if sum(len(each.cells) for each in parts) >= size():
+                yield Block(parts, schema.n_slots)
+                parts = []
+        yield from [Block(parts, schema.n_slots)] if parts else ()
+
     @property
     def skips(self) -> bool:
         return self.on_error == "skip"
@@ -103,6 +116,29 @@ class TableStream(Stream):
         encoder = encoder or self.new_encoder()
         for values, labels in self._even_blocks(encoder, size, limit):
             yield Prepared.of(values, labels, list(encoder.steps(values)))
+
+    def windows_by_key(
+        self, encoder: Encoder, size: Callable[[int], int], limit: int | None
+    ) -> Iterator[Iterator[Prepared]]:
+        """Each key's windows, one key after another. `size` is given a usual key's row count.
+
+        The rows' values wait in memory.
+        """
+        schema = encoder.schema
+        for block in self.gathered(schema, limit, lambda: sys.maxsize):
+            encoder.learn(block.values)
+            parts = [self._labels_of(rows, schema) for rows in block.parts]
+            labels = None if parts[0] is None else np.concatenate(parts)  # type: ignore[arg-type]
+            groups = [places for _, places in keys.groups(block.column(str(schema.chosen("by"))))]
+            report.check_usable(encoder, self.name)
+            report.announce(encoder, self._told)
+            report.count_skipped(schema)
+            splitter, step = keys.Splitter(schema, block), size(int(np.median([*map(len, groups)])))
+            for places in groups:
+                own = Encoder(Schema({}), encoder.scale.method)
+                yield _windows_of(
+                    own, splitter, np.split(places, range(step, len(places), step)), labels
+                )
 
     def blocks(self) -> Iterator[Chunk]:
         """The reader's learner cannot follow a rescale, so each feature keeps its first scale."""
@@ -132,6 +168,8 @@ class TableStream(Stream):
     ) -> Iterator[tuple[Floats, Ints | None]]:
         """Values and labels in blocks of one size. The caller has the encoder learn each."""
         schema, is_repeat = encoder.schema, bool(self._told)
+        if self.by not in (None, "none"):
+            raise ParameterError("only run, fit and evaluate keep keys apart; leave out --by")
         labelled = (
             (rows.values, self._labels_of(rows, schema)) for rows in self.rows(schema, limit)
         )
@@ -155,6 +193,16 @@ class TableStream(Stream):
 
     def is_anomaly(self, labels: Ints) -> Bools:
         return self._labels.is_anomaly(labels)
+
+
+def _windows_of(
+    own: Encoder, splitter: keys.Splitter, windows: list[Ints], labels: Ints | None
+) -> Iterator[Prepared]:
+    for places in windows:
+        values = splitter.values_for(own.schema, places)
+        yield Prepared.of(
+            values, None if labels is None else labels[places], list(own.steps(values))
+        )
 
 
 def _evenly(

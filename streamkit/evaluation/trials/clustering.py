@@ -48,8 +48,7 @@ class ClusteringTrial(Trial):
     def __init__(
         self, run: Run, clusterer: ClustererAdapter, protocol: Protocol, labelled: bool
     ) -> None:
-        super().__init__(run, clusterer.model)
-        self._clusterer = clusterer
+        super().__init__(run, clusterer)
         self._protocol = protocol
         self._measures = protocol.measures(labelled)
         self._joined = JoinedCounts() if labelled else None
@@ -62,8 +61,10 @@ class ClusteringTrial(Trial):
     def _step(self, chunk: Chunk) -> dict[str, float] | None:
         learns_first = self._protocol.name == "moa"
         before = chunk.before if isinstance(chunk, Prepared) and chunk.before else chunk
-        scored = self._score(before) if self.run.points and not learns_first else None
-        self.stopwatch.time(lambda: self._clusterer.learn(chunk, flush=learns_first), len(chunk))
+        scored = (
+            self._score(before) if self.run.points > self._key_start and not learns_first else None
+        )
+        self.stopwatch.time(lambda: self._adapter.learn(chunk, flush=learns_first), len(chunk))
         if learns_first and len(chunk) == self._protocol.window:
             scored = self._score(chunk)
         if scored is None:
@@ -76,7 +77,8 @@ class ClusteringTrial(Trial):
                 counts = self.run.flaws.setdefault(name, {})
                 counts[flaw] = counts.get(flaw, 0) + 1
         if self._joined:
-            self._joined.add(window.truth, found)
+            # No two keys share a label or a cluster.
+            self._joined.add(window.truth + (self._n_keys << 32), found + (self._n_keys << 32))
             self.run.one_class_windows += int(np.ptp(window.truth) == 0)
             unassigned &= window.truth != NOISE
         self._n_left_out += int(np.count_nonzero(unassigned))
@@ -84,7 +86,7 @@ class ClusteringTrial(Trial):
 
     def _score(self, chunk: Chunk) -> tuple[dict[str, float], Window, Ints, Bools] | None:
         """The figures, the window, each row's cluster, and whether it is in none."""
-        view = self._clusterer.view(chunk, lambda work: self.stopwatch.time(work, 0))
+        view = self._adapter.view(chunk, lambda work: self.stopwatch.time(work, 0))
         if not len(view.points):
             return None
         window, clustering = self._protocol.window_of(chunk, view), view.clustering

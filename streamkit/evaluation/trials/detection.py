@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from streamkit.arrays import Bools, Floats, Ints
+from streamkit.contracts.alerts import QUIET_ROWS
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter
 from streamkit.evaluation.result.run import Run
@@ -55,8 +56,7 @@ class DetectionTrial(Trial):
         is_anomaly: Callable[[Ints], Bools],
         asked: Sequence[str],
     ) -> None:
-        super().__init__(run, detector.model)
-        self._detector = detector
+        super().__init__(run, detector)
         self._is_anomaly = is_anomaly
         self._unwanted = set(DETECTOR_MEASURES) - set(asked or DETECTOR_MEASURES)
         self._ranking: ScoreCounts | None = None
@@ -65,7 +65,7 @@ class DetectionTrial(Trial):
 
     def _step(self, chunk: Chunk) -> dict[str, float]:
         scores, alerts = self.stopwatch.time(
-            lambda: self._detector.score_and_learn(chunk), len(chunk)
+            lambda: self._adapter.score_and_learn(chunk), len(chunk)
         )
         if (unscored := np.isnan(scores)).any():
             raise InputError(f"the score of row {self.run.points + unscored.argmax() + 1} is NaN")
@@ -78,9 +78,11 @@ class DetectionTrial(Trial):
         flags = np.full(len(chunk), np.nan) if alerts is None else alerts
         counts = np.array([len(chunk), flags.sum(), anomalous.sum(), (flags * anomalous).sum()])
         self._counts += counts
-        self._alarms.add(flags > 0, self.run.points)
-        self._incidents.add(anomalous, self.run.points)
-        self._trace(chunk, anomalous, flags, scores)
+        position = self.run.points + self._n_keys * 2 * QUIET_ROWS  # No alarm spans two keys.
+        self._alarms.add(flags > 0, position)
+        self._incidents.add(anomalous, position)
+        if not self._n_keys:
+            self._trace(chunk, anomalous, flags, scores)
         return {"rows": len(chunk), **self._wanted(ranking, counts)}
 
     def _summarise(self) -> None:

@@ -4,6 +4,7 @@ import abc
 import array
 import time
 from collections.abc import Mapping
+from typing import Any
 
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.trials.cost import Stopwatch, model_bytes
@@ -13,11 +14,13 @@ from streamkit.rows.chunk import Chunk
 class Trial(abc.ABC):
     """Takes a stream window by window, and fills in a `Run`."""
 
-    def __init__(self, run: Run, model: object) -> None:
+    def __init__(self, run: Run, adapter: Any) -> None:
         self.run = run
         self.stopwatch = Stopwatch()
-        self._model = model
+        self._adapter, self._model = adapter, adapter.model
         self._seconds = 0.0
+        self._n_keys, self._key_start = 0, 0
+        """How many keys came before this one, and their rows."""
 
     @abc.abstractmethod
     def _step(self, chunk: Chunk) -> Mapping[str, float] | None:
@@ -26,6 +29,11 @@ class Trial(abc.ABC):
     @abc.abstractmethod
     def _summarise(self) -> None:
         """Set the run's `mean` and `undefined`."""
+
+    def start_key(self, adapter: Any) -> None:
+        """Go on with a new learner. Its figures are pooled with those of the keys before."""
+        self._adapter, self._model = adapter, adapter.model
+        self._n_keys, self._key_start = self._n_keys + 1, self.run.points
 
     def step(self, chunk: Chunk) -> None:
         start, run = time.perf_counter(), self.run
