@@ -105,11 +105,11 @@ def _fit_fleet(
         fleet = whole(on_rows)
     elif whole.source.is_live:
         raise ParameterError(
-            f"workers cannot each read {name_of(whole.source.name)}; leave out --jobs and --scheduler"
+            f"workers cannot share {name_of(whole.source.name)}; leave out --jobs and --scheduler"
         )
     else:
         with Workers(jobs, scheduler) as workers:
-            fleet = learn_in_shares(whole, workers, workers.size)
+            fleet = learn_in_shares(whole, workers, workers.count)
     check_usable(fleet.encoder, whole.source.name)
     fleet.encoder.forget_rows()
     tell_of_rows_kept(fleet.learners)

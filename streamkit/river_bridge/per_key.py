@@ -47,7 +47,7 @@ class PerKey(Configurable, base.Wrapper, base.Estimator):  # type: ignore[type-a
 
     def learn_one(self, x: Mapping[Any, Any], **options: Any) -> None:
         key, row = self._split(x)
-        model = self.models[key] if key in self.models else self.model.clone()
+        model: Any = self.models[key] if key in self.models else self.model.clone()
         model.learn_one(row, **options)
         self.models[key] = model
         self.models.move_to_end(key)

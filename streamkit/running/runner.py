@@ -66,7 +66,7 @@ class Runner:
         self._signals, self._gaps = Signals(), UnknownCounts()
         self._told: dict[str, str] = {}
         self._n_passed_over = self._n_earlier_answers = 0
-        self._is_unsaved = False
+        self._is_unsaved, self._is_whole = False, True
         self._is_repeatable = False
         """Whether the latest rows can be read again, so that a later run can answer them again."""
         self._next_save = 0.0 if model.rows_at_once == 1 else time.monotonic() + plan.interval
@@ -99,7 +99,8 @@ class Runner:
         try:
             yield from rows
         except InputError, Stopped:
-            self._finish()
+            if self._is_whole:
+                self._finish()
             raise
         self._finish()
         if self._held_back:
@@ -155,7 +156,7 @@ class Runner:
                     cells[:0],
                 )
         yield from encoder.schema.read(cells, self._stream.skips, self._learn)
-        if encoder.schema.n_read >= SAMPLE_ROWS:
+        if encoder.schema.n_read >= SAMPLE_ROWS and not self._gathered:
             report.check_usable(encoder, self._stream.name)
 
     def _take(self, mark: Bookmark, rows: ParsedRows) -> None:
@@ -233,6 +234,7 @@ class Runner:
             return
         model, least = self._model, self._plan.least
         block, self._gathered = Block(self._gathered, model.encoder.schema.n_slots), []
+        self._is_whole = False
         block.numbers += self._n_earlier_answers
         answers = Answers(model, block, self._learn, self._gaps, least)
         if least and least.seconds and model.encoder.is_settled and not model.encoder.time_column:
@@ -242,6 +244,7 @@ class Runner:
         if model.encoder.is_settled or not self._learn:
             report.announce(model.encoder, self._told)
         self._outputs.write(block, answers)
+        self._is_whole = True
 
     def _wait(self) -> None:
         """While a live stream is silent."""

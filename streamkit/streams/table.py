@@ -127,8 +127,8 @@ class TableStream(Stream):
         schema = encoder.schema
         for block in self.gathered(schema, limit, lambda: sys.maxsize):
             encoder.learn(block.values)
-            parts = [self._labels_of(rows, schema) for rows in block.parts]
-            labels = None if parts[0] is None else np.concatenate(parts)  # type: ignore[arg-type]
+            parts: list[Any] = [self._labels_of(rows, schema) for rows in block.parts]
+            labels = None if parts[0] is None else np.concatenate(parts)
             groups = [places for _, places in keys.groups(block.column(str(schema.chosen("by"))))]
             report.check_usable(encoder, self.name)
             report.announce(encoder, self._told)

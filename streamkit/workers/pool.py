@@ -43,7 +43,7 @@ class Workers(contextlib.ExitStack):
         super().__init__()
         self._jobs, self._scheduler = jobs, scheduler
         self._executor = self.enter_context(open_executor(jobs, scheduler))
-        self._count = count_workers(self._executor)
+        self.count = count_workers(self._executor)
         self._pending: collections.deque[tuple[Any, Future[Any]]] = collections.deque()
         self._lost: InputError | None = None
         """Why the cluster can do no more."""
@@ -62,7 +62,7 @@ class Workers(contextlib.ExitStack):
             return
         tasks = iter(tasks)
         while True:
-            room = max(0, TASKS_PER_WORKER * self._count - len(self._pending))
+            room = max(0, TASKS_PER_WORKER * self.count - len(self._pending))
             self._pending.extend(map(self._submit, itertools.islice(tasks, room)))
             if not self._pending:
                 return
@@ -97,7 +97,7 @@ class Workers(contextlib.ExitStack):
                 if self._lost:
                     return self._lost
                 try:
-                    self._count = count_workers(self._executor)
+                    self.count = count_workers(self._executor)
                 except InputError as error:
                     self._lost = error
             try:
