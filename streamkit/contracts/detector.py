@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import math
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from river import base
@@ -68,6 +68,8 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
 
     _answer_type = Scorer
     false_alarm_rate = DEFAULT_RATE
+    silent_rows: ClassVar[int] = 0
+    """A promise that so many first rows all score 0, which lets the commands save work."""
 
     class Form:
         _alert_rule: AlertRule

@@ -95,10 +95,12 @@ class Client:
             self._next_notice = time.monotonic() + _SECONDS_BETWEEN_NOTICES
             logging.getLogger("streamkit").info(f"{self.address}: {self._trouble}; trying again.")
 
-    def partitions(self, timeout: float = PATIENCE) -> list[int]:
+    def partitions(self, timeout: float | None = None) -> list[int]:
         """Those that the topic has."""
         try:
-            found = self.raw.list_topics(self.address.topic, timeout).topics[self.address.topic]
+            found = self.raw.list_topics(self.address.topic, timeout or PATIENCE).topics[
+                self.address.topic
+            ]
         except self.library.KafkaException as error:
             self._next_notice = time.monotonic() + 1
             self.raw.poll(0)  # It brings the cause, such as a refused password.

@@ -113,7 +113,7 @@ class KafkaStream(TableStream):
             self._client = None
             client.raw.close()
 
-    def _assign(self, client: Client, timeout: float = PATIENCE) -> set[int]:
+    def _assign(self, client: Client, timeout: float | None = None) -> set[int]:
         """Take up the partitions that are new, each where the checkpoint left it."""
         known, wanted = client.partitions(timeout), self._address.partitions
         if lacking := sorted({*(wanted or ())} - {*known}):
@@ -123,7 +123,7 @@ class KafkaStream(TableStream):
             name = self._origin(partition).name
             try:
                 first, end = client.raw.get_watermark_offsets(
-                    self._place(client, partition, 0), timeout
+                    self._place(client, partition, 0), timeout or PATIENCE
                 )
             except client.library.KafkaException as error:
                 raise InputError(f"{self.name}: {client.told(error.args[0])}") from None

@@ -101,16 +101,15 @@ class Fleet(Model):
 
     def _spans(self, block: Block) -> Iterator[Ints]:
         """The rows, cut after each one that brings a key past the cap."""
-        column, start = block.column(self.by), 0
-        while start < len(column):
-            stop = len(column)
-            if len(self.keys) + stop - start > self.max_keys:
-                ahead = keys.groups(column[start : start + self.max_keys + 1])
-                new = [places[0] for key, places in ahead if key not in self.keys]
-                room = self.max_keys - len(self.keys)
-                stop = min(stop, start + 1 + int(new[room] if len(new) > room else self.max_keys))
-            yield np.arange(start, stop)
-            start = stop
+        names, start, new = keys.names(block.column(self.by)), 0, set()
+        if len(self.keys.keys() | names.unique().to_pylist()) > self.max_keys:
+            for row, key in enumerate(names.to_pylist()):
+                if key not in self.keys:
+                    new.add(key)
+                    if len(self.keys) + len(new) > self.max_keys:
+                        yield np.arange(start, row + 1)
+                        start, new = row + 1, set()
+        yield from [np.arange(start, len(names))] * (start < len(names))
 
     def _note(self, latest: Mapping[str, int]) -> None:
         for key in sorted(latest, key=latest.__getitem__):

@@ -32,7 +32,7 @@ from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.layout import Feature, Layout
 from streamkit.preprocessing.report import listing
 from streamkit.preprocessing.schema import Schema
-from streamkit.preprocessing.steps import Change
+from streamkit.preprocessing.steps import Change, last_restart
 from streamkit.rows import frames
 from streamkit.rows.chunk import Chunk
 from streamkit.state.state import State
@@ -218,8 +218,9 @@ class Model(State):
 
     def learn(self, values: Floats) -> None:
         """Learn rows that its schema has read."""
-        for step in self.encoder.steps(values):
-            for learner in self.learners:
+        steps = list(self.encoder.steps(values))
+        for learner in self.learners:
+            for step in steps[last_restart(steps, learner) :]:
                 step.teach(learner)
 
     @property

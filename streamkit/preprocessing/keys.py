@@ -15,9 +15,14 @@ from streamkit.preprocessing.schema import Schema
 _TEXT_ROLES = ("text", "nominal", "free text")
 
 
+def names(keys: Array) -> Array:
+    """The keys as trimmed text. An empty key is a key too."""
+    return values.to_text(keys, ("",)).fill_null("")
+
+
 def groups(keys: Array) -> Iterator[tuple[str, Ints]]:
-    """Each key as it first appears, and the places of its rows. An empty key is a key too."""
-    coded = values.to_text(keys, ()).fill_null("").dictionary_encode()
+    """Each key as it first appears, and the places of its rows."""
+    coded = names(keys).dictionary_encode()
     codes = np.asarray(coded.indices)
     order, stops = codes.argsort(kind="stable"), np.bincount(codes).cumsum().tolist()
     for key, start, stop in zip(coded.dictionary.to_pylist(), [0, *stops], stops, strict=False):

@@ -114,6 +114,12 @@ class Prepared(Chunk):
         return cls(learned.points, labels, after.names, None, before, steps, times=learned.times)
 
 
+def last_restart(steps: Sequence[Step], learner: Learner[Any]) -> int:
+    """The step at which the learner last starts again, or 0. It need not learn those before."""
+    restarts = (at for at, step in enumerate(steps) if isinstance(learner, step.change.restarted))
+    return max(restarts, default=0)
+
+
 def cut_anew(chunks: Sequence[Chunk], size: int) -> Iterator[Chunk]:
     """Each chunk in shorter ones."""
     for chunk in chunks:
@@ -133,7 +139,7 @@ def cut_anew(chunks: Sequence[Chunk], size: int) -> Iterator[Chunk]:
 def teach(learner: Learner[Any], chunk: Chunk) -> None:
     """Have the learner learn the chunk, and follow its preprocessor if it had one."""
     if isinstance(chunk, Prepared):
-        for step in chunk.steps:
+        for step in chunk.steps[last_restart(chunk.steps, learner) :]:
             step.teach(learner)
     else:
         learner.learn_many(chunk)

@@ -1,7 +1,6 @@
 """Answering each row and then learning it, with a result that no chunking can change."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from streamkit.models.history import History
 from streamkit.models.model import Model, Visit
 from streamkit.preprocessing import keys
 from streamkit.preprocessing.block import Block
+from streamkit.preprocessing.encoder import SETTLING_ROWS
 from streamkit.preprocessing.gaps import UnknownCounts
 from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.steps import Change, Step
@@ -105,14 +105,22 @@ class Answers:
 
     def _visit(self, visit: Visit) -> None:
         model, encoder = visit.model, visit.model.encoder
+        start, was_settled = 0, encoder.is_settled
         if self._learn:
-            steps: Iterable[Step] = encoder.steps(visit.values)
+            steps = list(encoder.steps(visit.values))
         else:
             steps = [Step(Change(encoder.layout, encoder.layout), visit.values)]
-        start, was_settled = 0, encoder.is_settled
+        is_overtaken = encoder.is_settled and not was_settled
         for step in steps:
             part = visit._replace(places=visit.places[start : start + len(step.values)])
             for index, learner in enumerate(model.learners):
+                if (
+                    is_overtaken
+                    and not step.is_settled
+                    and getattr(learner, "silent_rows", 0) >= SETTLING_ROWS
+                ):
+                    self._pass_over(part, index)
+                    continue
                 if self._learn:
                     step.change.apply(learner)
                     if step.is_settled and not was_settled:
@@ -124,6 +132,21 @@ class Answers:
             start, was_settled = start + len(step.values), step.is_settled
         if self._least:
             self._follow_sensors(visit)
+
+    def _pass_over(self, visit: Visit, index: int) -> None:
+        """A detector that is silent at first, and is about to start again, need not learn these."""
+        alerts, learner = self.by_learner[index], visit.model.learners[index]
+        if isinstance(alerts, Alerts) and len(places := visit.places):
+            alerts.scores[places], alerts.flagged[places], self.statuses[places] = (
+                0.0,
+                False,
+                WARM_UP,
+            )
+            alerts.thresholds[places] = vars(learner).get("threshold", math.inf)
+            if self._least:
+                visit.model.progress.incidents.setdefault(index, IncidentLog()).n_rows += len(
+                    places
+                )
 
     def _answer_step(self, visit: Visit, index: int, step: Step) -> None:
         learner, layout = visit.model.learners[index], step.change.after

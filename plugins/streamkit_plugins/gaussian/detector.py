@@ -72,6 +72,7 @@ class Gaussian(Detector):
 
     state_version = 2
     keeps_rows = False
+    silent_rows = WARM_UP
 
     class Form:
         moments: Moments

@@ -22,7 +22,7 @@ from streamkit.blocks.moments import Moments
 from streamkit_plugins.novelty.patterns import SHINGLE, Patterns, by_feature, offer, scaling_of
 from streamkit_plugins.novelty.rhythm import FEWEST_TIMES, Rhythm
 
-WARM_UP = 20
+WARM_UP = 32
 
 # A spread this many times the range of the latest rows comes from a faulty reading that is past.
 _FAULTY_SPREAD, _RECOVERY_ROWS = 1e4, 300
@@ -61,6 +61,7 @@ class Novelty(SeriesDetector):
     seed: Seed = 1
 
     n_lags = SHINGLE - 1
+    silent_rows = WARM_UP
 
     class Form:
         moments: Moments
