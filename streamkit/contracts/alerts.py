@@ -23,6 +23,9 @@ _N_PEAKS, _FEWEST_PEAKS = 266, 3
 _GOLDEN = (5**0.5 - 1) / 2
 # The threshold stands still for this many rows of an alarm, so that a fault cannot raise it.
 _LONGEST_HOLD = 300
+# Only scores that pass it by this share of its height count for that, or a threshold that is too
+# low would keep itself there.
+_CLEAR = 0.25
 # Peaks beyond a gap are anomalies, and are left out. The gap, a ratio of heights, must be the first
 # of these, and the second times as many as they are more common than the rate.
 _LEAST_GAP, _GAP_PER_RATE = 2.5, 0.3
@@ -100,7 +103,9 @@ class AlertRule(State):
 
         The peaks that are kept are the latest, or else a sample of the whole stream.
         """
-        alerts = (scores > self.threshold(rate)).nonzero()[0].tolist()
+        level = self.threshold(rate)
+        clear = level + _CLEAR * (level - self.held[0]) if len(self.held) else level
+        alerts = (scores > clear).nonzero()[0].tolist()
         for position in alerts:
             position += self.n_scores
             if position - self.alerted > QUIET_ROWS:

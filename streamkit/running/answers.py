@@ -82,26 +82,24 @@ class Answers:
                 n_open.get(row.key or "", 0) + (1 if row.what.end is None else -1), 0
             )
 
-    @property
-    def _naming(self) -> tuple[str | None, str | None]:
-        encoder = self._whole.encoder
-        return encoder.schema.chosen("id"), encoder.time_column or encoder.date_column
-
     def _names(self, rows: Ints) -> list[Any]:
-        """Each row's time as it was written, or else its id, or else its number."""
-        names: list[Any] = self._block.numbers[self._block.kept[rows]].tolist()
-        for column in filter(None, self._naming):
-            cells = self._block.column(column).take(rows).to_pylist()
-            names = [
-                old if new is None else str(new) for old, new in zip(names, cells, strict=True)
-            ]
-        return names
+        """Each row's time as it was written, or else its number. An id might be private."""
+        numbers: list[int] = self._block.numbers[self._block.kept[rows]].tolist()
+        if (column := self._whole.encoder.time_column or self._whole.encoder.date_column) is None:
+            return numbers
+        cells = self._block.column(column)
+        times = (
+            cells.take(rows).to_pylist()
+            if len(rows) > 1
+            else [cells[row].as_py() for row in rows.tolist()]
+        )
+        return [
+            number if time is None else str(time)
+            for number, time in zip(numbers, times, strict=True)
+        ]
 
     def _name(self, row: int) -> Any:
-        for column in filter(None, reversed(self._naming)):
-            if (cell := self._block.column(column)[row].as_py()) is not None:
-                return str(cell)
-        return int(self._block.numbers[self._block.kept[row]])
+        return self._names(np.array([row]))[0]
 
     def _visit(self, visit: Visit) -> None:
         model, encoder = visit.model, visit.model.encoder

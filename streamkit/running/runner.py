@@ -207,10 +207,10 @@ class Runner:
         self._gathered = list(self._model.encoder.schema.read(cells, skip=False))
         if not self._outputs.are_open:
             self._open(cells, self._gathered[0].n_before)
-        self._write_checkpoint(saved, repeatable=True)
+        self._write_checkpoint(saved, True)
         self._answer_gathered()
         saved.progress.provisional = read
-        self._write_checkpoint(saved, repeatable=None)
+        self._write_checkpoint(saved, None)
         place = cells.origin.place(int(cells.lines[0]))
         _logger.info(f"{place} has no line end, so the next run reads it again.")
 

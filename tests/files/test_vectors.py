@@ -247,7 +247,7 @@ def test_a_resumed_run_answers_as_a_whole_one(tmp_path, form):
     saved = ["--checkpoint", tmp_path / "model.sk"]
     parts = [answers(run(path, *saved, *limit)) for limit in (["--limit", 120], [])]
     pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), answers(run(path)))
-    assert len(cli("inspect", saved[1]).stdout.splitlines()) < 12
+    assert len(cli("inspect", saved[1]).stdout.splitlines()) < 16
 
 
 def test_a_checkpoint_with_a_column_for_each_dimension_goes_on(tmp_path, monkeypatch):

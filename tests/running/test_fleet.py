@@ -187,7 +187,7 @@ def test_dead_and_stuck_sensors_and_silent_keys_open_incidents():
     frame.loc[(frame.host == "h1") & minute.isin(range(300, 400)), "bytes"] = 1e6
     frame = frame[~((frame.host == "h2") & minute.isin(range(450, 500)))]
     found = incidents(frame, "--by", "host")
-    closed = found[found.status == "closed"].fillna("")
+    closed = found[found.status == "closed"].fillna({"features": ""})
     assert closed[["host", "kind", "features"]].to_numpy().tolist() == [
         ["h0", "dead", "cpu"],
         ["h1", "stuck", "bytes"],
@@ -295,7 +295,8 @@ from streamkit.cli import main
 from streamkit.running import runner
 compile, rehearse = numba.Dispatcher.compile, runner.rehearse
 def counted(self, signature):
-    print("late", self.py_func.__name__, signature, file=sys.stderr) if late and signature not in self.overloads else 0
+    if late and signature not in self.overloads:
+        print("late", self.py_func.__name__, signature, file=sys.stderr)
     return compile(self, signature)
 def rehearsed(*arguments):
     rehearse(*arguments)
@@ -308,7 +309,8 @@ main()
 def test_nothing_is_compiled_after_the_first_row():
     frame = fleet(2, 9_000)
     frame.loc[5_000:5_100, "cpu"], frame.loc[9_000:9_400, "bytes"] = np.nan, 5e6
-    options = "run --learner atpc --learner novelty --learner gaussian --by host --stream - --incidents i.csv --events e.csv"
+    options = "run --learner atpc --learner novelty --learner gaussian --by host --stream -"
+    options += " --incidents i.csv --events e.csv"
     command = [sys.executable, "-c", COUNTING, *options.split()]
     done = subprocess.run(
         command, input=frame.to_csv(index=False), capture_output=True, text=True, check=True

@@ -79,7 +79,7 @@ def test_a_silent_pipe_is_checkpointed_and_a_kill_loses_no_answer(tmp_path):
     with output.open("ab") as file:
         file.write(b"11,0,0,0,\n12,0,")
     cli("run", *arguments, input=header + lines[12])
-    assert [line.count(",") for line in output.read_text().splitlines()] == [4] * 13
+    assert [line.count(",") for line in output.read_text().splitlines()] == [5] * 13
 
 
 def test_a_closed_pipe_ends_the_run_quietly():

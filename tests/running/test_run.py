@@ -204,7 +204,8 @@ def test_a_bad_row_stops_the_run_and_mending_it_finishes_the_job(unbroken, tmp_p
 def test_skipping_equals_a_run_without_the_rows(tmp_path):
     dirty = TEXT.replace("h300,", "cut short\nh300,").replace("h9,", "x,y,1,1,s0,none,,5,\nh9,")
     result = run("--stream", "-", "--id", "host", "--on-error", "skip", input=dirty)
-    assert result.stdout == run("--stream", "-", "--id", "host", input=TEXT).stdout
+    good = [line for line in result.stdout.splitlines() if not line.endswith(",skipped")]
+    assert good == run("--stream", "-", "--id", "host", input=TEXT).stdout.splitlines()
     assert "Skipped 2 bad rows" in result.stderr
 
 
@@ -301,7 +302,7 @@ def test_ids_stay_text():
     lines = run(*arguments, "--format", "jsonl", input=text).stdout.splitlines()
     assert [json.loads(line)["@who"] for line in lines] == ids
     first = {"@who": "=1+1", "cluster": -1, "score": 0, "anomaly": False, "features": []}
-    assert json.loads(lines[0]) == first
+    assert json.loads(lines[0]) == first | {"status": "warm-up"}
 
 
 def test_each_cluster_is_announced_in_the_events(tmp_path):
