@@ -65,9 +65,9 @@ def tables():
                 )
             rows.append(row)
     method = (
-        "Rows a second for the whole process, the ratio to the script, and the peak memory. Each key "
-        "has five metrics, and the keys take turns. streamkit writes checkpoints and the script does "
-        "not. The script is timed on a twentieth of the keys, since it needs about 1 MB for each."
+        "Rows a second for the whole process, the ratio to the script, and the peak memory. Each "
+        "key has five metrics, and the keys take turns. streamkit writes checkpoints and the script "
+        "does not. To spare memory, the script is timed on a twentieth of the keys."
     )
     yield Table(
         "A model for each key", method, ["Input", "Script", "`novelty`", "`gaussian`"], rows

@@ -20,11 +20,13 @@ _N_ROWS, _MANY_ROWS = 1_500, 10_000
 
 
 def _rows(count: int) -> dict[str, pa.Array]:
-    """Hourly rows with a rhythm, clusters that drift and pause, gaps, outliers, a late column."""
+    """Hourly rows with a rhythm, clusters that drift and pause, gaps, noise, a late column."""
     rng, hours = np.random.default_rng(0), np.arange(count)
     x, y = rng.normal([20 * (hours % 24 < 12), 30 * (hours // 400 % 3) * (hours % 2)])
     y += hours / 300
-    x[600::450], y[700::300], x[-1] = 1e3, np.nan, np.nan
+    is_noise = (rng.random(count) < 0.1) & (hours > _N_ROWS)
+    x[is_noise], y[is_noise] = rng.uniform(-10, 100, (2, is_noise.sum()))
+    x[600:1_600:450], y[700::300], x[-1] = 1e3, np.nan, np.nan
     late = np.where(hours < 1_200, np.nan, rng.normal(size=count))
     columns = {
         "key": np.zeros(count).astype(str),
