@@ -24,18 +24,20 @@ LIBRARIES = (
     "capymoa",
     "evoc",
     "fast-hdbscan",
-    "genieclust",
     "krcf",
 )
+
+
+def libraries() -> str:
+    return f"The libraries are {', '.join(f'{name} {metadata.version(name)}' for name in LIBRARIES)}.\n"
 
 
 def machine() -> str:
     from llvmlite import binding
 
-    versions = ", ".join(f"{name} {metadata.version(name)}" for name in LIBRARIES)
     return (
-        f"Measured on {os.cpu_count()} cores ({platform.machine()}, {binding.get_host_cpu_name()}) "
-        f"under {platform.system()}, with Python {platform.python_version()}, {versions}.\n"
+        f"*Measured on {os.cpu_count()} cores ({binding.get_host_cpu_name()}) under "
+        f"{platform.system()}, with Python {platform.python_version()}.*\n"
     )
 
 
@@ -58,8 +60,8 @@ def main(names: tuple[str, ...], dry_run: bool) -> None:
             click.echo(table)
             tables.append(str(table))
         if not dry_run:
-            write_section(name, "\n".join(tables))
-            write_section("machine", machine())
+            write_section(name, "\n".join([*tables, machine()]))
+            write_section("libraries", libraries())
 
 
 if __name__ == "__main__":

@@ -20,13 +20,17 @@ def _peers(rows, k):
     """The labels of HDBSCAN and EVoC, and of k-means and Genie, which are told k."""
     from evoc import EVoC
     from fast_hdbscan import HDBSCAN
-    from genieclust import Genie
     from sklearn.cluster import KMeans
 
     yield HDBSCAN(min_cluster_size=15).fit_predict(_reduced(rows))
     yield EVoC(random_state=0).fit_predict(rows.astype(np.float32)) if rows.shape[1] > 3 else None
     yield KMeans(k, n_init=3, random_state=0).fit_predict(rows)
-    yield Genie(n_clusters=k).fit_predict(_reduced(rows))
+    try:
+        from genieclust import Genie
+    except ImportError:  # It has no build for Python 3.15, so the extra leaves it out.
+        yield None
+    else:
+        yield Genie(n_clusters=k).fit_predict(_reduced(rows))
 
 
 def _scores(rows, labels):

@@ -66,8 +66,8 @@ def tables():
             rows.append(row)
     method = (
         "Rows a second for the whole process, the ratio to the script, and the peak memory. Each "
-        "key has five metrics, and the keys take turns. streamkit writes checkpoints and the script "
-        "does not. To spare memory, the script is timed on a twentieth of the keys."
+        "key has five metrics, and the keys take turns. streamkit writes checkpoints and the "
+        "script does not. To spare memory, the script is timed on a twentieth of the keys."
     )
     yield Table(
         "A model for each key", method, ["Input", "Script", "`novelty`", "`gaussian`"], rows

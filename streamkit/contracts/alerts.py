@@ -122,6 +122,13 @@ class AlertRule(State):
         if not (is_on and self.n_scores - self.opened < _LONGEST_HOLD):
             self._renew()
 
+    def discount_first(self, n_rows: int) -> None:
+        """Lower the peaks of the first rows to the highest of twice as many that came next."""
+        count = int(self.sizes.cumsum().searchsorted(n_rows, side="right"))
+        if 0 < 3 * count <= self.n_peaks < _N_PEAKS:
+            first = self.peaks[:count]
+            np.minimum(first, self.peaks[count : 3 * count].max(), out=first)
+
     def merge(self, other: AlertRule, ceiling: float = math.inf) -> None:
         """Take in the other's peaks, in proportion to the rows that it has seen.
 

@@ -104,6 +104,10 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
         """The threshold until the shared rule has seen enough scores. By default there is none."""
         return math.inf
 
+    def discount_first(self, n_rows: int) -> None:
+        """Keep the scores of the first rows from raising the threshold above what came next."""
+        self._alert_rule.discount_first(n_rows)
+
     def _learn_scores(self, scores: Any) -> None:
         settled = np.asarray(scores, np.float64)[max(_UNSETTLED_ROWS - self.n_rows, 0) :]
         self._alert_rule.add(

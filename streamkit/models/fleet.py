@@ -65,7 +65,7 @@ class Fleet(Model):
         return str(self.encoder.schema.chosen("by"))
 
     def __getitem__(self, key: object) -> Model:
-        if (key := str(key).strip()) not in self.keys:
+        if (key := keys.name(key)) not in self.keys:
             raise unknown(self.by, key, self.keys)
         model: Model = self.shelf.get(key)
         model.tune_like(self)
@@ -77,9 +77,16 @@ class Fleet(Model):
         return min(_ROWS_PER_VISIT * max(len(self.keys), 1_000), most)
 
     def visits(
-        self, block: Block, learn: bool, is_own: Callable[[str], bool] = lambda _: True
+        self,
+        block: Block,
+        learn: bool,
+        on_drop: Callable[[int, str], object] = lambda *_: None,
+        is_own: Callable[[str], bool] = lambda _: True,
     ) -> Iterator[Visit]:
-        """Each key's rows. Without `learn`, a new key gets a model that knows nothing."""
+        """Each key's rows. Without `learn`, a new key gets a model that knows nothing.
+
+        `on_drop` is told of each key that is dropped, with the place of the row that caused it.
+        """
         if learn:
             self.encoder.learn(block.values)
         splitter, numbers = keys.Splitter(self.encoder.schema, block), block.numbers[block.kept]
@@ -96,8 +103,8 @@ class Fleet(Model):
                     )
                     if learn or key in self.keys:
                         self.shelf.put(key, model)
-            if learn:
-                self._note(latest)
+            for key in self._note(latest) if learn else ():
+                on_drop(int(rows[-1]), key)
 
     def _spans(self, block: Block) -> Iterator[Ints]:
         """The rows, cut after each one that brings a key past the cap."""
@@ -111,7 +118,9 @@ class Fleet(Model):
                         start, new = row + 1, set()
         yield from [np.arange(start, len(names))] * (start < len(names))
 
-    def _note(self, latest: Mapping[str, int]) -> None:
+    def _note(self, latest: Mapping[str, int]) -> list[str]:
+        """Keep each key's latest row, and return the keys that were dropped."""
+        dropped = []
         for key in sorted(latest, key=latest.__getitem__):
             self.keys.pop(key, None)
             self.keys[key] = latest[key]
@@ -119,6 +128,7 @@ class Fleet(Model):
             del self.keys[idle := next(iter(self.keys))]
             self.shelf.remove(idle)
             self.progress.forget_key(idle)
+            dropped.append(idle)
             self.n_dropped += 1
             if self.n_dropped <= _NAMED_DROPS or self.n_dropped.bit_count() == 1:
                 logging.getLogger("streamkit").info(
@@ -126,6 +136,7 @@ class Fleet(Model):
                     f"there are over {self.max_keys:,} keys (see --max-keys). "
                     f"That makes {self.n_dropped:,}."
                 )
+        return dropped
 
     def _new_model(self) -> Model:
         learners = [type(each)(**each.settings) for each in self.learners]
@@ -160,7 +171,7 @@ class Fleet(Model):
     def _key_of(self, x: Mapping[str, Any]) -> str:
         if self.by not in x:
             raise InputError(f"the row lacks its key, {self.by!r}")
-        return str(x[self.by]).strip()
+        return keys.name(x[self.by])
 
     def _ask(self, X: Any, ask: Callable[[Model, pa.Table], Any], blank: float) -> Floats:
         table = table_of(X)

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -228,7 +228,9 @@ class Model(State):
         """How many rows are worth waiting for, where they come fast."""
         return 1
 
-    def visits(self, block: Block, learn: bool) -> Iterator[Visit]:
+    def visits(
+        self, block: Block, learn: bool, on_drop: Callable[[int, str], object]
+    ) -> Iterator[Visit]:
         yield Visit(self, block.values, np.arange(len(block.values)))
 
     def tune_like(self, other: Model) -> None:

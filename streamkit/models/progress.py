@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+from streamkit.incidents.incident import Incident
 from streamkit.incidents.log import IncidentLog
 from streamkit.incidents.sensors import Sensors
 from streamkit.incidents.silences import Silences
 from streamkit.models.history import History
 from streamkit.state.parameters import Count
 from streamkit.state.state import State
+
+type Label = tuple[int | None, str, int]
+"""What tells the incidents of a key apart: the learner's index, the kind and the number."""
 
 
 class CutLine(NamedTuple):
@@ -68,7 +72,7 @@ class Progress(State):
         histories: dict[int, History]
         sensors: Sensors | None
         silences: dict[int, Silences]
-        n_open: dict[str, Count]
+        open: dict[str, dict[Label, Incident]]
         offsets: dict[str, Count]
 
     def __init__(self) -> None:
@@ -81,12 +85,11 @@ class Progress(State):
         self.sensors: Sensors | None = None
         self.silences: dict[int, Silences] = {}
         """By partition."""
-        self.n_open: dict[str, int] = {}
-        """How many incidents are open, by key."""
+        self.open: dict[str, dict[Label, Incident]] = {}
+        """The incidents that are open, by key, as they were when they opened."""
         self.offsets: dict[str, int] = {}
         """The next message of each `topic/partition`."""
 
     def forget_key(self, key: str) -> None:
-        self.n_open.pop(key, None)
         for silences in self.silences.values():
             silences.forget(key)

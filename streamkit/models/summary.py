@@ -90,7 +90,7 @@ def _trait(model: Model, feature: Any, value: float, others: float) -> str:
 
 def overview(fleet: Fleet) -> dict[str, Any]:
     """What is known of each key without unpacking its model."""
-    n_open = fleet.progress.n_open
+    is_open = fleet.progress.open
     return {
         "rows": fleet.n_rows,
         "by": fleet.by,
@@ -100,7 +100,7 @@ def overview(fleet: Fleet) -> dict[str, Any]:
         ],
         "dropped": fleet.n_dropped,
         "keys": [
-            {"key": key, "last_row": row, "open_incidents": n_open.get(key, 0)}
+            {"key": key, "last_row": row, "open_incidents": len(is_open.get(key, ()))}
             for key, row in fleet.keys.items()
         ],
     }

@@ -1,6 +1,7 @@
 """A stream that holds the rows of many keys, each of which is encoded as if it came alone."""
 
 import copy
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -13,6 +14,13 @@ from streamkit.preprocessing.levels import Distinct, Levels
 from streamkit.preprocessing.schema import Schema
 
 _TEXT_ROLES = ("text", "nominal", "free text")
+
+
+def name(key: object) -> str:
+    """The text of one key, as `names` gives it for a column."""
+    if isinstance(key, float) and (key.is_integer() or math.isnan(key)):
+        return f"{key:.0f}".removesuffix("nan")
+    return "" if key is None else str(key).strip()
 
 
 def names(keys: Array) -> Array:

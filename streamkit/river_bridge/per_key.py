@@ -77,4 +77,5 @@ class PerKey(Configurable, base.Wrapper, base.Estimator):  # type: ignore[type-a
     def _split(self, x: Mapping[Any, Any]) -> tuple[Hashable, dict[Any, Any]]:
         if self.by not in (row := dict(x)):
             raise InputError(f"the row lacks its key, {self.by!r}")
-        return row.pop(self.by), row
+        key = row.pop(self.by)
+        return None if key != key else key, row  # Each NaN would be a new key.

@@ -1,6 +1,8 @@
 """Answering each row and then learning it, with a result that no chunking can change."""
 
+import copy
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,19 +70,44 @@ class Answers:
         self.statuses = np.zeros(count, np.int8)
         self.events: list[Report] = []
         self.incidents: list[Report] = []
+        self.new_key: str | None = None
+        """One whose model had learned nothing."""
         self._block, self._learn, self._gaps, self._least = block, learn, gaps, least
         self._whole = model
-        for visit in model.visits(block, learn) if count else ():
+        drops: list[Report] = []
+        visits = model.visits(
+            block, learn, lambda row, key: drops.append(Report(row, key, None, None))
+        )
+        for visit in visits if count else ():
             self._visit(visit)
         if least and count and (by := model.encoder.schema.chosen("by")):
             partitions = block.partitions[block.kept]
             for partition in np.unique(partitions).tolist():
                 self._follow_silences(by, partition, np.flatnonzero(partitions == partition))
-        for row in self.incidents:
-            n_open = model.progress.n_open
-            n_open[row.key or ""] = max(
-                n_open.get(row.key or "", 0) + (1 if row.what.end is None else -1), 0
-            )
+        self.incidents = list(self._paired([*self.incidents, *drops]))
+
+    def _paired(self, reports: list[Report]) -> Iterator[Report]:
+        """Note which incidents are open. Those of a key that is dropped close there and then."""
+        progress = self._whole.progress
+        known = getattr(self._whole, "keys", None) if self._learn else None
+        last_drops = {each.key: each.row for each in reports if each.what is None}
+        for report in sorted(reports, key=lambda each: each.row):
+            row, key, learner, incident, _ = report
+            is_open = progress.open.pop(key or "", {})
+            if incident is None:
+                for (index, *_), each in is_open.items():
+                    yield Report(row, key, index, copy.replace(each, end=self._name(row)))
+                if key is not None and key not in (known or ()):
+                    progress.forget_key(key)
+                continue
+            label = learner, incident.kind, incident.number
+            if incident.end is not None:
+                yield from [report] * (is_open.pop(label, None) is not None)
+            elif known is None or key in known or row <= last_drops.get(key, -1):
+                is_open[label] = incident
+                yield report
+            if is_open:
+                progress.open[key or ""] = is_open
 
     def _names(self, rows: Ints) -> list[Any]:
         """Each row's time as it was written, or else its number. An id might be private."""
@@ -104,6 +131,7 @@ class Answers:
     def _visit(self, visit: Visit) -> None:
         model, encoder = visit.model, visit.model.encoder
         start, was_settled = 0, encoder.is_settled
+        self.new_key = self.new_key if model.n_rows else visit.key
         if self._learn:
             steps = list(encoder.steps(visit.values))
         else:

@@ -6,9 +6,11 @@ from pathlib import Path
 lazy import prometheus_client
 lazy from prometheus_client import core
 
-from streamkit.output.paths import naming
+from streamkit.errors import ParameterError
+from streamkit.output.paths import check_replaceable, naming
 
 _SECONDS_BETWEEN = 1.0
+_START = b"# HELP streamkit_"
 _METRICS = {
     "rows_total": "Rows read, those of earlier runs of the checkpoint included.",
     "bad_rows_total": "Rows that were skipped as bad, likewise.",
@@ -18,6 +20,18 @@ _METRICS = {
     "keys": "Keys that have a model.",
     "checkpoint_age_seconds": "The time since the checkpoint was written.",
 }
+
+
+def check_metrics_path(path: str) -> Path:
+    """The path, if nothing but earlier metrics would be replaced."""
+    target = check_replaceable(path)
+    if target.exists():
+        with target.open("rb") as file:
+            if file.read(len(_START)) not in (b"", _START):
+                raise ParameterError(
+                    f"cannot write {path}: it exists, and holds no metrics of ours"
+                )
+    return target
 
 
 class Metrics:

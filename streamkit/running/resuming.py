@@ -25,7 +25,8 @@ Options = Mapping[str, Any]
 """Those for the input that the user gave."""
 
 # A model keeps its memory unless told another: `fit` chooses one by itself, and defaults change.
-_MEMORY = ("horizon", "max_micro_clusters", "covariance", "false_alarm_rate")
+_MEMORY = ("horizon", "max_micro_clusters", "covariance")
+_RATE = "false_alarm_rate"
 _THRESHOLD = Parameter("--threshold", None, (float,), ("auto",))
 
 
@@ -54,8 +55,12 @@ def open_model(
     return model
 
 
-def adjust(model: Model, threshold: str | None, max_keys: int | None) -> None:
-    """Apply the options that a checkpoint keeps, and that a later run may change."""
+def adjust(model: Model, texts: Sequence[str], threshold: str | None, max_keys: int | None) -> bool:
+    """Apply the options that a checkpoint keeps, and that a later run may change. Did any?"""
+    before = _adjustable(model)
+    for saved, text in zip(model.learners, texts, strict=False):
+        if isinstance(saved, Detector) and _RATE in registry.parse("learner", text)[1]:
+            saved.tune(registry.make_learner(text).settings[_RATE], None)
     detectors = [each for each in model.learners if isinstance(each, Detector)]
     if threshold is not None and not detectors:
         raise ParameterError("--threshold is for a detector, and no learner is one")
@@ -76,6 +81,12 @@ def adjust(model: Model, threshold: str | None, max_keys: int | None) -> None:
         raise ParameterError("--max-keys is for --by, which is not given")
     if max_keys and isinstance(model, Fleet):
         model.max_keys = max_keys
+    return _adjustable(model) != before
+
+
+def _adjustable(model: Model) -> list[object]:
+    tuning = [(each.settings.get(_RATE), vars(each).get("threshold")) for each in model.learners]
+    return [*tuning, getattr(model, "max_keys", None)]
 
 
 def _check_learners(
@@ -86,10 +97,9 @@ def _check_learners(
         raise InputError(f"{path} holds {names[0]}, not {names[1]}")
     for saved, learner, text in zip(model.learners, wanted, texts, strict=True):
         written = registry.parse("learner", text)[1]
-        if isinstance(saved, Detector) and "false_alarm_rate" in written:
-            saved.tune(learner.settings["false_alarm_rate"], None)
         for key, value in learner.settings.items():
-            if saved.settings[key] != value and (key in written or key not in _MEMORY):
+            is_binding = key != _RATE and (key in written or key not in _MEMORY)
+            if is_binding and saved.settings[key] != value:
                 raise InputError(
                     f"{path} holds a {type(saved).__name__} with {key}={saved.settings[key]!r}, "
                     f"not {value!r}; leave out --learner to take it as it is"
@@ -136,7 +146,7 @@ def check_input(model: Model, cells: Cells, options: Options, learn: bool) -> No
         _check_same(schema, {key: given[key] for key in given.keys() & {"by"}}, None)
         for key in ("id", "time"):
             schema.choices[key] = [name for name in wanted.get(key, []) if name in names]
-        for name in schema.columns.keys() - set(model.columns):
+        for name in schema.columns.keys() - {*model.columns, *schema.having("date")}:
             schema.columns[name].role = choices.chosen_role(wanted, name) or "ignored"
 
 

@@ -65,6 +65,7 @@ class Runner:
         self._is_saved_model = bool(model.encoder.schema.columns)
         self._signals, self._gaps = Signals(), UnknownCounts()
         self._told: dict[str, str] = {}
+        self._has_told_of_new_keys = False
         self._n_passed_over = self._n_earlier_answers = 0
         self._is_unsaved, self._is_whole = False, True
         self._is_repeatable = False
@@ -239,6 +240,11 @@ class Runner:
         answers = Answers(model, block, self._learn, self._gaps, least)
         if least and least.seconds and model.encoder.is_settled and not model.encoder.time_column:
             raise InputError("--min-duration is a time, so name the column of times with --time")
+        if answers.new_key is not None and not (self._learn or self._has_told_of_new_keys):
+            _logger.info(
+                f"Rows whose key has no model, such as {answers.new_key!r:.60}, get no answer."
+            )
+            self._has_told_of_new_keys = True
         if block.parts[0].cells.origin.live:
             self._gaps.announce_news()
         if model.encoder.is_settled or not self._learn:
@@ -286,7 +292,7 @@ class Runner:
             "bad_rows_total": schema.n_skipped,
             "lag_rows": self._stream.lag(),
             "idle_seconds": time.monotonic() - self._latest_row_at,
-            "open_incidents": sum(self._model.progress.n_open.values()),
+            "open_incidents": sum(map(len, self._model.progress.open.values())),
             "keys": len(getattr(self._model, "keys", [None])),
         }
         if saved and saved.exists():

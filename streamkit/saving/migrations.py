@@ -231,7 +231,7 @@ def _progress_1(old: Record) -> Record:
         for path, read in old["inputs"].items()
     ]
     fields = {"inputs": inputs, "outputs": old["outputs"], "provisional": None, "sensors": None}
-    fields |= {name: {} for name in ("incidents", "histories", "silences", "n_open", "offsets")}
+    fields |= {name: {} for name in ("incidents", "histories", "silences", "open", "offsets")}
     return Record(old.cls, fields, 2)
 
 

@@ -108,3 +108,16 @@ def test_a_wrong_time_is_refused_and_nothing_is_learned():
         model.learn_many(np.ones((3, 1)), t=[1, 2])
     model.flush()
     assert model.n_rows == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_fault_on_a_daily_rhythm_is_one_incident(seed):
+    times = pd.date_range("2026-03-02", periods=288 * 16, freq="5min")
+    rows = np.random.default_rng(seed).normal(size=(len(times), 3))
+    rows[:, 0] += 20 * np.sin(np.arange(len(times)) * 2 * np.pi / 288)
+    rows[3_600:3_900, 0] += 30
+    model = streamkit.Incidents(Novelty())
+    model.learn_many(rows, t=times)
+    spans = [times.searchsorted([each.start, each.end]).tolist() for each in model.closed]
+    (found,) = [span for span in spans if 3_500 < span[0] < 3_900]
+    assert found == pytest.approx([3_600, 3_900], abs=10)

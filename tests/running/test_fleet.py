@@ -317,3 +317,43 @@ def test_nothing_is_compiled_after_the_first_row():
     )
     assert [line for line in done.stderr.splitlines() if line.startswith("late")] == []
     assert "Filling in gaps in cpu" in done.stderr
+
+
+def test_the_incidents_of_a_dropped_key_are_closed():
+    frame = fleet(4)
+    is_late = frame.index >= 800
+    frame = frame[~((frame.host == "h0") & (frame.index > 400)) & ((frame.host != "h3") | is_late)]
+    found = incidents(frame, "--by", "host", "--max-keys", 3, "--metrics", "m.prom")
+    assert list(zip(found.host, found.kind, found.end.isna(), strict=True)) == [
+        ("h0", "silent", True),
+        ("h0", "silent", False),
+    ]
+    n_open = np.where(pd.read_csv("i.csv").end.isna(), 1, -1).sum()
+    assert f"streamkit_open_incidents {n_open}.0" in Path("m.prom").read_text()
+
+
+def test_metrics_replace_no_other_file():
+    Path("notes.txt").write_text("mine")
+    result = run(fleet(1, 5), "--learner", "gaussian", "--metrics", "notes.txt", status=2)
+    assert "holds no metrics" in result.stderr
+    assert Path("notes.txt").read_text() == "mine"
+
+
+def test_tuning_is_kept_though_no_row_is_new():
+    for more in [], ["--threshold", 7]:
+        run(fleet(1, 50), "--learner", "gaussian", "--checkpoint", "m.sk", *more)
+    assert streamkit.load("m.sk").threshold == 7
+
+
+def test_applying_a_fleet_keeps_the_time_and_tells_of_unknown_keys():
+    run(fleet(1, 150), "--learner", "novelty", "--by", "host", "--checkpoint", "m.sk")
+    result = run(fleet(2, 5), "--checkpoint", "m.sk", "--no-learn")
+    assert "no model, such as 'h1'" in result.stderr
+    assert "time" in answers(result).columns
+
+
+def test_unknown_keys_share_one_model_in_python():
+    model = streamkit.PerKey(Gaussian(), by="host")
+    for key in float("nan"), float("nan"), None:
+        model.learn_one({"host": key, "cpu": 1.0})
+    assert list(model.models) == [None]

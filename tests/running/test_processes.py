@@ -77,7 +77,7 @@ def test_a_silent_pipe_is_checkpointed_and_a_kill_loses_no_answer(tmp_path):
         process.stdin.write(b"".join(lines[5:10]))
         wait_for(lambda: streamkit.load(path).n_rows == 10)
     with output.open("ab") as file:
-        file.write(b"11,0,0,0,\n12,0,")
+        file.write(b"11,0,0,0,,ok\n12,0,")
     cli("run", *arguments, input=header + lines[12])
     assert [line.count(",") for line in output.read_text().splitlines()] == [5] * 13
 

@@ -20,7 +20,7 @@ from streamkit import (
 from streamkit.blocks.fading import fading
 from streamkit.blocks.moments import Moments
 from streamkit_plugins.novelty.patterns import SHINGLE, Patterns, by_feature, offer, scaling_of
-from streamkit_plugins.novelty.rhythm import FEWEST_TIMES, Rhythm
+from streamkit_plugins.novelty.rhythm import DAY, FEWEST_TIMES, Rhythm
 
 WARM_UP = 32
 
@@ -97,6 +97,9 @@ class Novelty(SeriesDetector):
         self.moments.add(X, w, fading(self.horizon, len(X)))
         if self.n_rows % _RECOVERY_ROWS < len(X):
             self._recover_spread()
+            if self._proven_rhythm() and len(steps := self._steps()):
+                # On the first day of a rhythm, every hour was new.
+                self.discount_first(int(DAY / np.median(steps)))
         self.keys -= len(X) / (self.horizon or math.inf)
         # A young stream cannot wait for the whole delay.
         n_due = max(self.n_rows - self.delay, (self.n_rows + 1) // 2) - self.n_offered
@@ -154,9 +157,13 @@ class Novelty(SeriesDetector):
         if self.rhythm:
             self.rhythm.learn(X, self.times, self._scaling())
         elif not math.isnan(self.times[-1]):
-            steps = np.diff(self.recent[:, -1])
-            if len(steps := steps[steps > 0]) >= min(FEWEST_TIMES, max(self.delay, 1)):
+            steps = self._steps()
+            if len(steps) >= min(FEWEST_TIMES, max(self.delay, 1)):
                 self.rhythm = Rhythm(float(np.median(steps)), X.shape[1])
+
+    def _steps(self) -> Floats:
+        steps = np.diff(self.recent[:, -1])
+        return np.asarray(steps[steps > 0])
 
     def _recover_spread(self) -> None:
         """Fading alone would take hundreds of horizons to forget a value such as 1e90."""

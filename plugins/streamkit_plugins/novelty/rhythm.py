@@ -16,6 +16,8 @@ _NONE, _DAILY, _WEEKLY = range(3)
 # A rhythm must bring the errors down to this share of those without it, and a weekly one to the
 # second share of a daily one's. Errors are cubed, so that a short, high job counts.
 _PROOF, _WEEKLY_PROOF = 0.5, 0.7
+# One that is in use stays up to this share, so that a long fault does not disprove it.
+_DISPROOF = 0.7
 # An error counts up to this many standard deviations, or up to what a rhythm has foretold.
 _LARGEST_ERROR = 3.0
 _ERROR_MEMORY = 7 * DAY
@@ -105,7 +107,7 @@ class Rhythm(State):
     class Form:
         profile: Annotated[Floats, Shape("8 * per_day", _CYCLES, "features")]
         errors: Annotated[Floats, Shape(3, "features")]
-        periods: Annotated[Ints, Shape("features")]
+        periods: Annotated[Ints, Shape("features"), Range(_NONE, _WEEKLY)]
         mean: Annotated[Floats, Shape("features"), Range()]
         slot: Annotated[int, Range(-(10**12), 10**12)]
         count: Annotated[int, Range(0)]
@@ -127,7 +129,9 @@ class Rhythm(State):
         self.slot, self.count = _learn(*state, X, times, scaling, self.slot, self.count)
         plain, daily, weekly = self.errors
         is_weekly = (weekly < _PROOF * plain) & (weekly < _WEEKLY_PROOF * daily)
-        self.periods = np.where(is_weekly, _WEEKLY, (daily < _PROOF * plain) * _DAILY)
+        proven = np.where(is_weekly, _WEEKLY, (daily < _PROOF * plain) * _DAILY)
+        stays = self.periods.choose(self.errors) < _DISPROOF * plain
+        self.periods = np.where(proven, proven, self.periods * stays)
         self.mean = scaling[0].copy()
 
     def offsets(self, times: Floats) -> Floats:

@@ -16,11 +16,13 @@ from streamkit.registry import make_table
 from streamkit.terminal import silence
 lazy from streamkit.incidents.incident import Duration
 lazy from streamkit.running import resuming
+lazy from streamkit.running.metrics import check_metrics_path
 lazy from streamkit.running.outputs import Output, Outputs
 lazy from streamkit.running.runner import Plan, Runner
 lazy from streamkit.running.signals import Stopped
 lazy from streamkit.running.sink import OutputClosed, Sink
 lazy from streamkit.running.topic_sink import TopicSink
+lazy from streamkit.saving import save
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
@@ -122,7 +124,7 @@ def command(
         raise ParameterError("--min-duration is for --incidents, which is not given")
     targets = _targets(places, format)
     paths = [target for target, _ in targets.values() if isinstance(target, Path)]
-    watched = check_replaceable(metrics) if metrics else None
+    watched = check_metrics_path(metrics) if metrics else None
     check_apart([*filter(None, [saved, watched]), *paths], [stream])
     for target, _ in targets.values():
         if (
@@ -141,7 +143,9 @@ def command(
         least = Duration.of(min_duration or 1) if places["incidents"] else None
         table = make_table(stream, **file_options)
         model = resuming.open_model(learners, table, file_options, saved, not no_learn)
-        resuming.adjust(model, threshold, max_keys)
+        is_changed = resuming.adjust(model, learners, threshold, max_keys)
+        if is_changed and saved and saved.exists() and not no_learn:
+            save(model, saved)  # At once, since there may be no new row.
         marks, settings = model.progress.outputs, file_options.get("kafka_config")
         sinks = {
             role: Output(TopicSink(to, settings) if isinstance(to, str) else Sink(to, marks), kind)
