@@ -29,7 +29,8 @@ LIBRARIES = (
 
 
 def libraries() -> str:
-    return f"The libraries are {', '.join(f'{name} {metadata.version(name)}' for name in LIBRARIES)}.\n"
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in LIBRARIES)
+    return f"The libraries are {versions}.\n"
 
 
 def machine() -> str:

@@ -27,7 +27,9 @@ lazy from streamkit.errors import ParameterError as ParameterError
 lazy from streamkit.errors import StreamkitError as StreamkitError
 lazy from streamkit.evaluation.elbow import elbow as elbow
 lazy from streamkit.evaluation.grid import evaluate as evaluate
+lazy from streamkit.evaluation.report import Report as Report
 lazy from streamkit.evaluation.result import Result as Result
+lazy from streamkit.evaluation.snapshots import show as show
 lazy from streamkit.fitting.fit import fit as fit
 lazy from streamkit.incidents.incident import Incident as Incident
 lazy from streamkit.incidents.tracker import Incidents as Incidents

@@ -58,6 +58,9 @@ limit_option = click.option(
     metavar="ROWS",
     help="Stop after this many rows.  [default: all, or 50,000 of rbf]",
 )
+shuffle_option = click.option(
+    "--shuffle", is_flag=True, default=None, help="Give a file's rows an order by the seed."
+)
 
 
 def _import_learners(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> None:
@@ -97,7 +100,9 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def stream_options(multiple: bool = False, scale: str = "auto") -> Callable[[Callback], Callback]:
+def stream_options(
+    multiple: bool = False, scale: str = "auto", required: bool = True
+) -> Callable[[Callback], Callback]:
     """Give a command `stream`, and in `file_options` those of the file options that were given.
 
     `scale` is what the command does without `--scale`, for its help.
@@ -120,7 +125,7 @@ def stream_options(multiple: bool = False, scale: str = "auto") -> Callable[[Cal
         )
         help = _SOURCES + " Repeat it for more." * multiple
         option = click.option(
-            "--stream", required=True, multiple=multiple, metavar="SOURCE", help=help
+            "--stream", required=required, multiple=multiple, metavar="SOURCE", help=help
         )
         return option(extra(gathering))
 

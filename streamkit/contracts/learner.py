@@ -36,6 +36,10 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
 
     batch_size = 250
     _answer_type: ClassVar[type] = object
+    caveat: ClassVar[str] = ""
+    """What every table must say after the learner's name, such as that it is a variant."""
+    fixed_spread: ClassVar[float | None] = None
+    """For a method with a fixed radius, the standard deviation of the clusters that suit it."""
     depends_on_origin: ClassVar[bool] = False
     """True for an algorithm whose result, by definition, changes when all rows are shifted."""
 

@@ -1,34 +1,57 @@
 """`evaluate`: learners, times streams, times seeds."""
 
 import dataclasses
-import inspect
 import itertools
 import logging
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import streamkit.streams
 from streamkit.contracts.measure import MAX_WINDOW
 from streamkit.errors import ParameterError, StreamkitError, unknown
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
-from streamkit.evaluation.passes import GridSettings, Pass
-from streamkit.evaluation.recipes import LearnerRecipe, named, stream_recipes
+from streamkit.evaluation.experiment import read_experiment
+from streamkit.evaluation.kept_runs import KeptRuns
+from streamkit.evaluation.passes import GridSettings, Pass, Tuning
+from streamkit.evaluation.recipes import (
+    LearnerRecipe,
+    StreamRecipe,
+    file_option_names,
+    named,
+    stream_recipes,
+)
 from streamkit.evaluation.result import Result
 from streamkit.evaluation.result.summary import DESCRIPTIVE
 from streamkit.evaluation.schedule import carry_out
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
 from streamkit.evaluation.trials.protocol import Measures, ProtocolName
 from streamkit.registry import installed, make_measure, refuse_other_kinds
-from streamkit.state.parameters import Parameter, Range, parameters_of
+from streamkit.state.parameters import Parameter, Range
 from streamkit.workers.executors import JOBS
 
 PROTOCOL = Parameter("protocol", "prequential", choices=("prequential", "moa"))
 WINDOW = Parameter("window", None, (int, type(None)), range=Range(2, MAX_WINDOW))
 LIMIT = Parameter("limit", None, (int, type(None)), range=Range(1, 10**18))
 SEED = Parameter("seed", 1, (int,), range=Range(0, 2**32 - 1))
-SEEDS = Parameter("seeds", 1, (int,), range=Range(1, 10_000))
+_SETTINGS = {
+    each.name: each
+    for each in (
+        PROTOCOL,
+        WINDOW,
+        LIMIT,
+        SEED,
+        Parameter("seeds", 1, (int,), range=Range(1, 10_000)),
+        Parameter("shuffle", False, (bool,)),
+        Parameter("warm_up", None, (int, type(None)), range=Range(0)),
+        Parameter("budget", 16, (int,), range=Range(2, 10_000)),
+        Parameter("tuning_share", 0.3, (float,), range=Range(above=0, below=1)),
+        Parameter("tune_by", None, (str, type(None))),
+    )
+}
 _ALWAYS_REPORTED = ("rows", "position", "ari-joined", *DESCRIPTIVE)
+
+_logger = logging.getLogger("streamkit")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -44,28 +67,33 @@ class Grid:
 
     def __init__(
         self,
-        learners: Any,
-        streams: Any,
-        measures: Any,
-        protocol: ProtocolName,
-        window: int | None,
-        limit: int | None,
-        seed: int,
-        seeds: int,
-        file_options: Mapping[str, Any],
+        learner: Any = None,
+        stream: Any = None,
+        measures: Any = None,
+        keep_runs: str | os.PathLike[str] | None = None,
+        **given: Any,
     ) -> None:
-        seed = SEED.check(seed, "evaluate")
-        self.seeds = range(seed, seed + SEEDS.check(seeds, "evaluate"))
+        file_options = {name: given.pop(name) for name in file_option_names() if name in given}
+        for name in given.keys() - _SETTINGS.keys():
+            known = [*_SETTINGS, *file_option_names(), "measures", "keep_runs"]
+            raise unknown("argument", name, known)
+        if learner is None or stream is None:
+            raise ParameterError("give a learner and a stream, or an experiment file as the config")
+        chosen = _checked({name: each.default for name, each in _SETTINGS.items()} | given)
+        self.seeds = range(first := chosen.pop("seed"), first + chosen.pop("seeds"))
         measures = _named_measures(measures) if measures else {}
+        self._tuning = Tuning(*map(chosen.pop, Tuning._fields))
+        if (tune_by := self._tuning.tune_by) not in (None, "ari-joined"):
+            _clustering_measures(_named_measures(tune_by))
         self.settings = GridSettings(
-            PROTOCOL.check(protocol, "evaluate"),
-            WINDOW.check(window, "evaluate"),
-            LIMIT.check(limit, "evaluate"),
-            _clustering_measures(measures),
-            [name for name in measures if name in DETECTOR_MEASURES],
+            measures=_clustering_measures(measures),
+            detector_measures=[name for name in measures if name in DETECTOR_MEASURES],
+            asked=measures,
+            tuning=None,
+            **chosen,
         )
-        self.streams = stream_recipes(streams, file_options)
-        self.learners = [LearnerRecipe(*item) for item in named("learner", learners).items()]
+        self.streams = stream_recipes(stream, file_options)
+        self.learners = [LearnerRecipe.of(*item) for item in named("learner", learner).items()]
         if self.n_runs == 1:
             self.learners = [dataclasses.replace(self.learners[0], only=True)]
             if getattr(self.learners[0].given, "n_rows", 0):
@@ -74,9 +102,10 @@ class Grid:
             kind: {x.name: x.given for x in some if isinstance(x.given, str) and x.given != x.name}
             for kind, some in (("learners", self.learners), ("streams", self.streams))
         }
+        for each in self.streams:
+            self._check_stream(each)
         self._check_learners(measures)
-        for stream in self.streams:
-            stream.build(self.seeds[-1])
+        self._keep_runs = keep_runs
 
     @property
     def n_runs(self) -> int:
@@ -85,13 +114,41 @@ class Grid:
     @property
     def expected_rows(self) -> int | None:
         """The rows of all runs together, if that is known."""
-        sizes = [stream.expected_rows(self.settings.limit) or 0 for stream in self.streams]
+        sizes = [each.expected_rows(self._settings_of(each).limit) or 0 for each in self.streams]
         return sum(sizes) * len(self.learners) * len(self.seeds) if all(sizes) else None
 
+    def _settings_of(self, stream: StreamRecipe) -> GridSettings:
+        is_tuned = any(stream.own(learner).is_tuned for learner in self.learners)
+        tuning = self._tuning if is_tuned else None
+        return dataclasses.replace(self.settings, tuning=tuning, **_checked(stream.settings))
+
+    def _check_stream(self, stream: StreamRecipe) -> None:
+        names = [learner.name for learner in self.learners]
+        for name in stream.learners.keys() - names:
+            raise unknown(f"learner in the stream {stream.name}", name, names)
+        settings, is_keyed = (
+            self._settings_of(stream),
+            getattr(stream.build(self.seeds[-1]), "by", None),
+        )
+        is_surveyed = settings.tuning or any(stream.own(x).needs_classes for x in self.learners)
+        if (is_surveyed or settings.shuffle) and is_keyed not in (None, "none"):
+            raise ParameterError("tuning, `classes` and shuffle do not go with --by")
+        if is_surveyed and not stream.repeats:
+            raise ParameterError(
+                f"tuning and `classes` read {stream.name} twice; give it as a file"
+            )
+
     def _check_learners(self, measures: Mapping[str, Any]) -> None:
+        """Each is built with every candidate, so that a wrong value shows before any work."""
+        learners = {
+            (learner.name, learner.given if isinstance(learner.given, str) else None): learner
+            for stream in self.streams
+            for learner in map(stream.own, self.learners)
+        }
         detects = [
-            isinstance(adapt(learner.build(self.seeds[-1])), DetectorAdapter)
-            for learner in self.learners
+            isinstance(adapt(each.build(self.seeds[-1])), DetectorAdapter)
+            for learner in learners.values()
+            for each in learner.with_classes(2).candidates(self._tuning.budget)
         ]
         if any(detects) and self.settings.protocol == "moa":
             raise ParameterError("the moa protocol is for clusterers, and not for detectors")
@@ -107,9 +164,10 @@ class Grid:
         for stream in self.streams:
             repeats = stream.repeats
             for seeds in [[seed] for seed in self.seeds] if repeats else [list(self.seeds)]:
-                entries = list(itertools.product(self.learners, seeds))
-                travels = n_tasks and repeats
-                (anywhere if travels else here).append(Pass(stream, entries, self.settings))
+                entries = list(itertools.product(map(stream.own, self.learners), seeds))
+                whole = Pass(stream, entries, self._settings_of(stream))
+                parts = whole.singly() if self._keep_runs and repeats else [whole]
+                (anywhere if n_tasks and repeats else here).extend(parts)
         if len(anywhere) < n_tasks:
             anywhere = [single for each in anywhere for single in each.singly()]
         return here, anywhere
@@ -125,16 +183,41 @@ class Grid:
         if scheduler is not None:
             self.streams = [stream.for_cluster() for stream in self.streams]
         here, anywhere = self._passes(n_tasks)
-        interrupted = False
+        interrupted, kept = False, KeptRuns(self._keep_runs)
+        missing = [[each for each in some if not kept.fill(each)] for some in (here, anywhere)]
+        if found := [each.runs[0] for each in here + anywhere if each.runs[0].is_whole]:
+            _logger.info(f"{len(found):,} of {self.n_runs:,} runs are kept in {self._keep_runs}.")
+            on_rows(sum(run.points for run in found))
         try:
-            carry_out(here, anywhere, jobs, scheduler, on_rows)
+            carry_out(missing[0], missing[1], jobs, scheduler, on_rows, kept.keep)
         except KeyboardInterrupt:
             interrupted = True
         runs = {(r.stream, r.learner, r.seed): r for each in here + anywhere for r in each.runs}
         order = itertools.product(self.streams, self.learners, self.seeds)
         ordered = [runs[stream.name, learner.name, seed] for stream, learner, seed in order]
         begun = [run for run in ordered if run.points or run.error]
-        return Result(begun, self.settings.record() | {"names": self.short_names}, interrupted)
+        tuning = self._tuning if any(run.chosen for run in begun) else None
+        settings = dataclasses.replace(self.settings, tuning=tuning).record()
+        return Result(begun, settings | {"names": self.short_names}, interrupted)
+
+
+def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _SETTINGS[name].check(value, "evaluate") for name, value in settings.items()}
+
+
+def prepare(config: Any = None, **given: Any) -> tuple[Grid, int, str | None]:
+    """The grid of `evaluate`'s arguments, and where to run it. Those that are None are not given.
+
+    They take the place of an experiment file's, except that learners and streams add to its own.
+    """
+    arguments = {} if config is None else read_experiment(config)
+    given = {name: value for name, value in given.items() if value is not None}
+    for kind in ("learner", "stream"):
+        if kind in arguments and kind in given:
+            given[kind] = arguments[kind] | named(kind, given[kind])
+    arguments |= given
+    jobs, scheduler = arguments.pop("jobs", 1), arguments.pop("scheduler", None)
+    return Grid(**arguments), jobs, scheduler
 
 
 def _named_measures(measures: Any) -> dict[str, Any]:
@@ -162,18 +245,19 @@ def _clustering_measures(measures: Mapping[str, Any]) -> Measures:
 
 
 def evaluate(
-    learner: Any,
-    stream: Any,
+    learner: Any = None,
+    stream: Any = None,
     measures: Any = None,
     *,
-    protocol: ProtocolName = "prequential",
+    config: str | os.PathLike[str] | None = None,
+    protocol: ProtocolName | None = None,
     window: int | None = None,
     limit: int | None = None,
-    seed: int = 1,
-    seeds: int = 1,
-    jobs: int = 1,
+    seed: int | None = None,
+    seeds: int | None = None,
+    jobs: int | None = None,
     scheduler: str | None = None,
-    **file_options: Any,
+    **options: Any,
 ) -> Result:
     """Score every learner on every stream, on identical rows.
 
@@ -183,17 +267,20 @@ def evaluate(
     Parameters
     ----------
     learner
-        Text such as `"atpc:horizon=500"`, a learner, or a river model or pipeline; or a list of
-        them, or a dict from names to them. An object is left as it is. A single run trains a copy,
-        which is `Result.model`, and otherwise each run gets a fresh clone.
+        Text such as `"atpc:horizon=500"`, a learner, a river model or pipeline, or a scikit-learn
+        estimator; or a list of them, or a dict from names to them. In text, a list `[1,2]` or a
+        range `0.1..1` is tuned. An object is left as it is. A single run trains a copy, which is
+        `Result.model`, and otherwise each run gets a fresh clone.
     stream
         Text such as `"rbf:dims=5"`, a path, a stream, a data frame, a matrix, a river dataset or
         any iterable of `(x, y)`; or a list or dict of them.
     measures
         Text, measures or functions of `(window, clustering)`, likewise. By default CMM, purity
         and silhouette, or internal measures if there are no labels.
+    config
+        An experiment file, which gives the arguments that are left out.
     protocol
-        `"prequential"` scores each window before it is learned, and `"moa"` after, as MOA does.
+        `"prequential"`, the default, scores each window before it is learned, and `"moa"` after.
     window
         Rows in a window: 1,000, or at most 200 if the stream has under 1,500.
     limit
@@ -203,8 +290,9 @@ def evaluate(
         is left at its default.
     jobs, scheduler
         The number of local processes, or the address of a Dask scheduler.
-    file_options
-        For the streams that are files, such as `label="class"`, which serves data frames too.
+    options
+        `shuffle`, `warm_up`, `budget`, `tuning_share`, `tune_by` and `keep_runs`, as in
+        docs/experiments.md; and those for files and data frames, such as `label="class"`.
 
     Examples
     --------
@@ -213,20 +301,16 @@ def evaluate(
     >>> [(run.learner, run.seed, run.mean["ari"] > 0.5) for run in result.runs]
     [('kmeans', 1, True), ('kmeans', 2, True), ('atpc', 1, True), ('atpc', 2, True)]
     """
-    for name in file_options:
-        known = [
-            *inspect.signature(evaluate).parameters,
-            *parameters_of(streamkit.streams.FileStream),
-            "kafka_config",
-        ]
-        if name not in known:
-            raise unknown("argument", name, known)
-    grid = Grid(learner, stream, measures, protocol, window, limit, seed, seeds, file_options)
+    options |= {"protocol": protocol, "window": window, "limit": limit, "seed": seed}
+    options |= {"seeds": seeds, "jobs": jobs, "scheduler": scheduler}
+    grid, jobs, scheduler = prepare(
+        config, learner=learner, stream=stream, measures=measures, **options
+    )
     result = grid.run(jobs, scheduler)
     if result.interrupted:
         raise Interrupted(result)
     if len(result.failures) == len(result.runs):
         raise result.runs[0].cause or StreamkitError(result.failure_messages()[0])
     for message in result.failure_messages():
-        logging.getLogger("streamkit").warning(message)
+        _logger.warning(message)
     return result

@@ -4,36 +4,45 @@ import contextlib
 import dataclasses
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 from river.datasets.base import Dataset
 from threadpoolctl import threadpool_limits
 
+from streamkit.arrays import NOISE
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.detector import Detector
 from streamkit.contracts.series import SeriesDetector
 from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
-from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt
+from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt, caveat_of
 from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe
-from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.run import Attempt, Run
 from streamkit.evaluation.result.settings import plain, settings_of
 from streamkit.evaluation.trials.clustering import ClusteringTrial
-from streamkit.evaluation.trials.detection import DetectionTrial
+from streamkit.evaluation.trials.detection import DETECTOR_MEASURES, DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
+from streamkit.evaluation.tuning import is_open
 from streamkit.models.model import Model
 from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.steps import cut_anew
-from streamkit.registry import Kind
+from streamkit.registry import Kind, make_measure, parse
 from streamkit.rows.chunk import Chunk
 from streamkit.streams.pairs import PairStream
 from streamkit.streams.table import TableStream
 from streamkit.workers.executors import stop_requested
 
 WINDOWS_OF_SHORT_STREAM = 5
+
+
+class Tuning(NamedTuple):
+    budget: int
+    tuning_share: float
+    tune_by: str | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +54,12 @@ class GridSettings:
     limit: int | None
     measures: Measures
     detector_measures: Sequence[str]
+    asked: Mapping[str, Any]
+    """The measures as they were given."""
+    shuffle: bool
+    warm_up: int | None
+    tuning: Tuning | None
+    """If any learner is tuned on a stream, all are scored on the rest of it."""
 
     def record(self) -> dict[str, Any]:
         """As arguments of `evaluate`."""
@@ -54,6 +69,9 @@ class GridSettings:
             "window": self.window,
             "limit": self.limit,
             "measures": names,
+            "shuffle": self.shuffle,
+            "warm_up": self.warm_up,
+            **(self.tuning._asdict() if self.tuning else {}),
         }
 
 
@@ -77,14 +95,72 @@ class Pass:
         culprit: tuple[Kind, str] = ("stream", self.stream.name)
         # With more threads, sums would round in another order, and depend on the number of jobs.
         with _blaming(*self.runs, culprit=culprit), threadpool_limits(1):
-            self._feed(self.stream.build(self.entries[0][1]), on_rows)
+            self._settle_parameters()
+            self._feed(self._build(), on_rows)
         return self.runs
+
+    def _build(self) -> Stream:
+        return self.stream.build(self.entries[0][1], self.settings.shuffle)
+
+    def _settle_parameters(self) -> None:
+        """Give each learner the number of classes, and the values that tuning chooses."""
+        tuning = self.settings.tuning
+        if not (tuning or any(learner.needs_classes for learner, _ in self.entries)):
+            return
+        n_rows, classes = 0, set[int]()
+        for chunk in self._build().windows(10_000, self.stream.limit(self.settings.limit)):
+            n_rows += len(chunk)
+            classes.update(() if chunk.labels is None else np.unique(chunk.labels).tolist())
+        entries = list(self.entries)
+        for index, ((learner, seed), run) in enumerate(zip(entries, self.runs, strict=True)):
+            run.unscored = int(n_rows * tuning.tuning_share) if tuning else 0
+            with _blaming(run):
+                if learner.needs_classes and not classes - {NOISE}:
+                    raise InputError("`classes` needs labels, and the stream has none")
+                learner = learner.with_classes(len(classes - {NOISE}))
+                if tuning and learner.is_tuned:
+                    learner = self._tuned(learner, run, tuning, bool(classes))
+                entries[index] = learner, seed
+        self.entries = entries
+
+    def _tuned(
+        self, learner: LearnerRecipe, run: Run, tuning: Tuning, labelled: bool
+    ) -> LearnerRecipe:
+        """The best candidate on the rows that are left unscored."""
+        candidates = learner.candidates(tuning.budget)
+        detects = isinstance(adapt(candidates[0].build(run.seed)), DetectorAdapter)
+        name = "roc-auc" if detects else "ari" if labelled else "silhouette"
+        if tuning.tune_by and (tuning.tune_by in DETECTOR_MEASURES) == detects:
+            name = tuning.tune_by
+        measure = "ari" if name == "ari-joined" else name
+        settings = dataclasses.replace(
+            self.settings,
+            window=min(self.settings.window or DEFAULT_WINDOW, max(run.unscored // 3, 2)),
+            limit=max(run.unscored, 1),
+            measures={} if detects else {measure: make_measure(measure)},
+            detector_measures=[name] * detects,
+            warm_up=None,
+            tuning=None,
+        )
+        tried = Pass(self.stream, [(each, run.seed) for each in candidates], settings)()
+        scores = np.array([each.mean.get(name, np.nan) for each in tried])
+        if np.isnan(scores).all():
+            raise tried[0].cause or InputError(
+                f"it cannot be tuned, since {name} is undefined on the first {run.unscored:,} rows"
+            )
+        names = [key for key, value in learner.options.items() if is_open(value)]
+        for candidate, score in zip(candidates, scores.tolist(), strict=True):
+            values = plain(parse("learner", candidate.given)[1])
+            run.attempts.append(Attempt({key: values[key] for key in names}, score))
+        is_cost = any(name in each.smaller_is_better for each in tried)
+        best = int(np.nanargmax(-scores if is_cost else scores))
+        run.chosen, run.tuned_by = run.attempts[best].values, name
+        return candidates[best]
 
     def _feed(self, stream: Stream, on_rows: Callable[[int], object]) -> None:
         encoder = stream.new_encoder() if isinstance(stream, TableStream) else None
-        if encoder and any(
-            isinstance(each.build(seed), SeriesDetector) for each, seed in self.entries
-        ):
+        entries = [each for each, run in zip(self.entries, self.runs, strict=True) if not run.error]
+        if encoder and any(isinstance(each.build(seed), SeriesDetector) for each, seed in entries):
             encoder.schema.clock = Clock()
         size, first, parts = self._windows(stream, encoder)
         protocol = Protocol(self.settings.protocol, size, self.settings.measures)
@@ -107,6 +183,9 @@ class Pass:
                 on_rows(len(chunk) * len(self.runs))
                 if stop_requested() or not _alive(trials):
                     break
+            else:
+                for trial in trials:
+                    trial.run.is_whole = True
         finally:
             events = stream.true_events(max(run.points for run in self.runs))
             for trial in _alive(trials):
@@ -151,14 +230,20 @@ class Pass:
 
     def _trials(self, stream: Stream, protocol: Protocol, labelled: bool) -> Iterator[Trial]:
         for (learner, seed), run in zip(self.entries, self.runs, strict=True):
+            if run.error:
+                continue
             with _blaming(run):
                 adapter = adapt(learner.build(seed))
+                run.caveat, run.learner_class = caveat_of(adapter), type(adapter.model).__name__
                 run.window = protocol.window
                 run.model = adapter.model if learner.only else None
                 run.learner_parameters = plain(settings_of(adapter.model))
                 run.stream_parameters = plain(_settings_of_stream(stream))
                 if isinstance(adapter, DetectorAdapter):
-                    asked = self.settings.detector_measures
+                    asked, warm_up = self.settings.detector_measures, self.settings.warm_up
+                    run.unscored = max(
+                        run.unscored, protocol.window if warm_up is None else warm_up
+                    )
                     if asked and not labelled:
                         raise InputError(f"{asked[0]} needs labels, and the stream has none")
                     yield DetectionTrial(run, adapter, stream.is_anomaly, asked)
@@ -176,6 +261,8 @@ def _settings_of_stream(stream: Stream) -> dict[str, Any]:
     if isinstance(stream, PairStream):
         return settings_of(stream.pairs) if isinstance(stream.pairs, Dataset) else {}
     settings = settings_of(stream)
+    if getattr(stream, "shuffle_seed", None) is not None:
+        settings["shuffle"] = True
     if isinstance(source := settings.pop("source", None), Stream):
         return _settings_of_stream(source) | {"scale": settings["scale"]}
     return {name: value for name, value in settings.items() if name not in ("frame", "matrix")}

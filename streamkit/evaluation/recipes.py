@@ -14,10 +14,12 @@ from river.datasets.base import Dataset, SyntheticDataset
 
 from streamkit import registry, streams
 from streamkit.contracts.stream import Stream
-from streamkit.errors import ParameterError
+from streamkit.errors import ParameterError, unknown
+from streamkit.evaluation import tuning
 from streamkit.evaluation.result.settings import settings_of
 from streamkit.files.sources import is_live
 from streamkit.kafka.client import is_topic
+from streamkit.registry.loading import is_estimator
 from streamkit.state.parameters import parameters_of
 from streamkit.streams.pairs import (
     ROWS_OF_ENDLESS_DATASET,
@@ -26,6 +28,9 @@ from streamkit.streams.pairs import (
     is_table,
     table_stream,
 )
+from streamkit.streams.table import FrameStream
+
+OWN_SETTINGS = ("limit", "window", "shuffle", "warm_up")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +41,40 @@ class LearnerRecipe:
     given: Any
     only: bool = False
 
+    @classmethod
+    def of(cls, name: str, given: Any) -> LearnerRecipe:
+        """Also from a dict of parameters, with the text under `learner` unless that is the name."""
+        if not isinstance(given, Mapping):
+            return cls(name, given)
+        options = dict(given)
+        return cls(name, options.pop("learner", name)).with_options(options)
+
+    @property
+    def options(self) -> dict[str, str]:
+        return registry.options_of(self.given) if isinstance(self.given, str) else {}
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(map(tuning.is_open, self.options.values()))
+
+    @property
+    def needs_classes(self) -> bool:
+        return tuning.CLASSES in self.options.values()
+
+    def with_options(self, options: Mapping[str, object]) -> LearnerRecipe:
+        if not options:
+            return self
+        if not isinstance(self.given, str):
+            raise ParameterError(f"{self.name} is an object, so give it its parameters itself")
+        return dataclasses.replace(self, given=registry.with_options(self.given, options))
+
+    def with_classes(self, n_classes: int) -> LearnerRecipe:
+        names = [name for name, value in self.options.items() if value == tuning.CLASSES]
+        return self.with_options(dict.fromkeys(names, n_classes))
+
+    def candidates(self, budget: int) -> list[LearnerRecipe]:
+        return [self.with_options(each) for each in tuning.candidates(self.options, budget)]
+
     def build(self, seed: int) -> Any:
         if isinstance(self.given, str):
             return registry.make_learner(self.given, **_seed_for_text("learner", self.given, seed))
@@ -44,11 +83,19 @@ class LearnerRecipe:
 
 @dataclasses.dataclass(frozen=True)
 class StreamRecipe:
-    """Text, a `Stream`, a table, or any iterable of `(x, y)`."""
+    """Text, a `Stream`, a table, or any iterable of `(x, y)`.
+
+    It may have `settings` of its own in place of the grid's, and parameters for some `learners`.
+    """
 
     name: str
     given: Any
     file_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    learners: Mapping[str, Mapping[str, object]] = dataclasses.field(default_factory=dict)
+
+    def own(self, learner: LearnerRecipe) -> LearnerRecipe:
+        return learner.with_options(self.learners.get(learner.name, {}))
 
     def _source(self, seed: int) -> Any:
         given = self.given
@@ -65,8 +112,10 @@ class StreamRecipe:
             raise ParameterError(f"a stream is text, a table or (x, y) pairs; got {given!r:.60}")
         return given
 
-    def build(self, seed: int) -> Stream:
+    def build(self, seed: int, shuffle: bool = False) -> Stream:
         source = self._source(seed)
+        if shuffle and isinstance(source, streams.FileStream | FrameStream):
+            source = source.shuffled(seed)
         stream = source if isinstance(source, Stream) else PairStream(source)
         scale = self.file_options.get("scale", "none")
         is_scaled = "scale" in self._own_options or scale in (None, "none")
@@ -90,7 +139,7 @@ class StreamRecipe:
             return self
         stream = copy.copy(self._sample)
         stream.paths = list(map(os.path.abspath, stream.paths))
-        return StreamRecipe(self.name, stream)
+        return dataclasses.replace(self, given=stream, file_options={})
 
     @functools.cached_property
     def _sample(self) -> Any:
@@ -123,7 +172,9 @@ def _is_file(given: Any) -> bool:
 
 def _seed_for_text(kind: registry.Kind, text: str, seed: int) -> dict[str, int]:
     cls, written = registry.parse(kind, text)
-    return {"seed": seed} if "seed" in parameters_of(cls).keys() - written.keys() else {}
+    return dict.fromkeys(
+        {"seed", "random_state"} & parameters_of(cls).keys() - written.keys(), seed
+    )
 
 
 def _seed_is_free(thing: Any) -> bool:
@@ -133,8 +184,12 @@ def _seed_is_free(thing: Any) -> bool:
 
 
 def _seeded_clone(model: Any, seed: int) -> Any:
+    if is_estimator(model):
+        settings = copy.deepcopy(settings_of(model))
+        is_free = settings.get("random_state", seed) is None
+        return type(model)(**settings | {"random_state": seed} if is_free else settings)
     if not isinstance(model, base.Base):
-        raise ParameterError(f"a learner is text or a river model; got {model!r:.60}")
+        raise ParameterError(f"a learner is text, a river model or an estimator; got {model!r:.60}")
     parts = getattr(model, "steps", None) or settings_of(model)
     changes = {
         name: _seeded_clone(part, seed)
@@ -160,7 +215,8 @@ def _name_of(kind: registry.Kind, thing: Any) -> str:
     changed = ",".join(
         f"{key}={value}"
         for key, value in settings_of(thing).items()
-        if isinstance(value, int | float | str | None) and value != defaults[key].default
+        if isinstance(value, int | float | str | None)
+        and value != getattr(defaults.get(key), "default", ...)
     )
     return (_plugin_name(kind, thing) or type(thing).__name__) + f":{changed}" * bool(changed)
 
@@ -199,14 +255,35 @@ def named(kind: registry.Kind, given: Any) -> dict[str, Any]:
 
 def stream_recipes(sources: Any, file_options: Mapping[str, Any]) -> list[StreamRecipe]:
     """Each file option goes to the streams that take it."""
-    recipes = [
-        StreamRecipe(name, given, {k: v for k, v in file_options.items() if _takes(given, k)})
-        for name, given in named("stream", sources).items()
-    ]
+    recipes = [_stream_recipe(*each, file_options) for each in named("stream", sources).items()]
     for option in file_options:
         if not any(option in recipe.file_options for recipe in recipes):
             raise ParameterError(f"{option} is for files, and no stream is one")
     return recipes
+
+
+def _stream_recipe(name: str, given: Any, common: Mapping[str, Any]) -> StreamRecipe:
+    """A dict has the source under `stream` unless that is the name, and the stream's settings."""
+    own = dict(given) if isinstance(given, Mapping) else {"stream": given}
+    given, learners = own.pop("stream", name), own.pop("learners", {})
+    given = os.fspath(given) if isinstance(given, os.PathLike) else given
+    settings = {key: own.pop(key) for key in OWN_SETTINGS if key in own}
+    for key in own:
+        if key not in file_option_names():
+            known = [*file_option_names(), *OWN_SETTINGS, "stream", "learners"]
+            raise unknown(f"setting of the stream {name}", key, known)
+        if not _takes(given, key):
+            raise ParameterError(f"{key} is for files, and the stream {name} is none")
+    if not (
+        isinstance(learners, Mapping) and all(isinstance(x, Mapping) for x in learners.values())
+    ):
+        raise ParameterError(f"in the stream {name}, learners must have parameters for each name")
+    options = {key: value for key, value in common.items() if _takes(given, key)}
+    return StreamRecipe(name, given, options | own, settings, learners)
+
+
+def file_option_names() -> list[str]:
+    return [*parameters_of(streams.FileStream).keys() - {"path"}, "kafka_config"]
 
 
 def _takes(stream: Any, option: str) -> bool:

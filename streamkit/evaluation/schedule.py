@@ -18,8 +18,9 @@ def carry_out(
     jobs: int,
     scheduler: str | None,
     on_rows: Callable[[int], object],
+    on_pass: Callable[[Pass], object],
 ) -> None:
-    """Leave each pass's runs in it. Ctrl-C leaves what is done so far."""
+    """Leave each pass's runs in it, and tell `on_pass`. Ctrl-C leaves what is done so far."""
 
     def if_lost(lost: Pass, error: InputError) -> list[Run]:
         if isinstance(error, Crashes) and len(lost.runs) > 1:
@@ -37,13 +38,16 @@ def carry_out(
         try:
             for each, runs in zip(anywhere, workers.results(anywhere, if_lost), strict=True):
                 each.runs = runs
+                on_pass(each)
                 on_rows(sum(run.points for run in runs))
         except KeyboardInterrupt:
             for each, runs in workers.wind_down():
                 each.runs = runs
+                on_pass(each)
             raise
         for each in here:
             each(on_rows)
+            on_pass(each)
 
 
 @contextlib.contextmanager

@@ -1,8 +1,8 @@
 """Rows, micro-clusters and clusters at one moment, or at many as an animation."""
 
 import collections
+import dataclasses
 import io
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,9 @@ MAX_NAMED_CLUSTERS = 30
 FRAME_MILLISECONDS = 200
 
 _MARKERS = "os^Dv"
+# As shares of a panel's sides.
+_CORNERS = 0.035 * np.array([[1, 1], [-1, 1], [1, -1], [-1, -1]])
+_LABEL_SIZE = np.array([0.06, 0.05])
 
 
 def colors_by_id(snapshots: Sequence[Snapshot]) -> dict[int, str]:
@@ -82,11 +85,47 @@ def _draw_clusters(
             axes.axvspan(x - radius, x + radius, color=color, alpha=0.1, linewidth=0)
         elif 0 < radius < np.inf:
             axes.add_artist(Circle((x, y), radius, fill=False, color=color, linewidth=1.2))
-        if len(clustering) <= MAX_NAMED_CLUSTERS:
-            box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": color, "alpha": 0.9}
-            style: dict[str, Any] = {"size": 8, "bbox": box, "textcoords": "offset points"}
-            axes.annotate(str(cluster), (x, y), (12, 12), zorder=4, **style)
     axes.scatter(xy[:, 0], xy[:, 1], 45, marker="+", color="black", linewidths=1, zorder=4)
+
+
+def _name_clusters(
+    axes: Axes, clustering: Clustering, xy: np.ndarray, colors: dict[int, str]
+) -> None:
+    """The heaviest first, each at a free corner of its centre. One that finds none has no label."""
+    taken = np.empty((0, 2))
+    for index in np.argsort(-clustering.weights, kind="stable")[:MAX_NAMED_CLUSTERS]:
+        for corner in _CORNERS:
+            place = axes.transLimits.transform(xy[index]) + corner
+            if (abs(taken - place) > _LABEL_SIZE).any(axis=1).all() and (
+                abs(place - 0.5) < 0.5
+            ).all():
+                cluster, taken = int(clustering.ids[index]), np.vstack([taken, place])
+                box = {
+                    "boxstyle": "round,pad=0.2",
+                    "fc": "white",
+                    "ec": colors[cluster],
+                    "alpha": 0.9,
+                }
+                style: dict[str, Any] = {"size": 8, "bbox": box, "ha": "center", "va": "center"}
+                axes.text(
+                    place[0], place[1], str(cluster), transform=axes.transAxes, zorder=5, **style
+                )
+                break
+
+
+def _draw_truth(axes: Axes, snapshot: Snapshot, plane: Plane, colors: dict[int, str]) -> None:
+    if snapshot.truth is not None:
+        _draw_rows(axes, dataclasses.replace(snapshot, assigned=snapshot.truth), plane, colors)
+        count = len({*snapshot.truth.tolist()} - {NOISE})
+        axes.set_title(
+            f"the true labels\n{count} class{'es' * (count != 1)} in these rows", size=10
+        )
+
+
+def _colors_by_label(snapshots: Sequence[Snapshot]) -> dict[int, str]:
+    labelled = [each.truth for each in snapshots if each.truth is not None]
+    labels = sorted({label for truth in labelled for label in truth.tolist()} - {NOISE})
+    return {label: COLORS[index % len(COLORS)] for index, label in enumerate(labels)}
 
 
 def _draw(axes: Axes, snapshot: Snapshot, plane: Plane, colors: dict[int, str], name: str) -> None:
@@ -107,21 +146,26 @@ def _draw(axes: Axes, snapshot: Snapshot, plane: Plane, colors: dict[int, str], 
             if len(own := parts[micro.ids == cluster]):
                 centers[place] = own[((own - centers[place]) ** 2).sum(axis=1).argmin()]
     _draw_clusters(axes, clustering, centers, plane.is_line, colors)
+    _name_clusters(axes, clustering, centers, colors)
     count = f"{len(clustering)} cluster{'s' * (len(clustering) != 1)}"
     axes.set_title(literal(f"{name}\n{count} after {snapshot.position:,} rows"), size=10, wrap=True)
 
 
-def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple[Figure, Axes]:
-    figure, (axes,) = new_figure(panel=(5.6, 5.4))
+def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple[Figure, list[Axes]]:
+    """A panel for the answer, and one for the truth if that is known."""
+    has_truth = snapshots[-1].truth is not None
+    figure, panels = new_figure(1, 1 + has_truth, (3.9, 4.4) if has_truth else (5.6, 5.4))
     span = plane.high - plane.low
     margin = 0.06 * np.where(span > 0, span, span.max() or np.abs(plane.low).max() or 1.0)
     (left, bottom), (right, top) = plane.low - margin, plane.high + margin
-    axes.set(xlim=(left, right), ylim=(-0.03, 1.03) if plane.is_line else (bottom, top))
-    axes.set(xlabel=literal(plane.labels[0]), ylabel=literal(plane.labels[1]))
-    if plane.is_line:
-        axes.set_yticks([])
-    elif margin.max() < 3 * margin.min():
-        axes.set_aspect("equal")
+    for axes in panels:
+        axes.set(xlim=(left, right), ylim=(-0.03, 1.03) if plane.is_line else (bottom, top))
+        axes.set_xlabel(literal(plane.labels[0]))
+        if plane.is_line:
+            axes.set_yticks([])
+        elif margin.max() < 3 * margin.min():
+            axes.set_aspect("equal")
+    panels[0].set_ylabel(literal(plane.labels[1]))
     key = {"row in a cluster": ("o", COLORS[0], COLORS[0], 3.2)}
     key["unassigned"] = ("x", GREY, GREY, 4)
     key["centre"] = ("+", "black", "black", 7)
@@ -133,31 +177,33 @@ def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple[Figure, Axes]:
         for marker, edge, face, size in key.values()
     ]
     figure.legend(handles, key, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
-    return figure, axes
+    return figure, panels
 
 
 def draw_moment(snapshot: Snapshot, name: str) -> Figure:
     plane = Plane([snapshot])
-    figure, axes = _frame([snapshot], plane)
-    _draw(axes, snapshot, plane, colors_by_id([snapshot]), name)
+    figure, panels = _frame([snapshot], plane)
+    _draw(panels[0], snapshot, plane, colors_by_id([snapshot]), name)
+    _draw_truth(panels[-1], snapshot, plane, _colors_by_label([snapshot]))
     return figure
 
 
 def save_animation(snapshots: Sequence[Snapshot], name: str, path: Path) -> None:
     """A GIF that loops, on axes that stand still."""
     plane, colors = Plane(snapshots), colors_by_id(snapshots)
-    figure, axes = _frame(snapshots, plane)
-    images = []
+    figure, panels = _frame(snapshots, plane)
+    images, true_colors = [], _colors_by_label(snapshots)
     for snapshot in snapshots:
-        _draw(axes, snapshot, plane, colors, name)
+        _draw(panels[0], snapshot, plane, colors, name)
+        _draw_truth(panels[-1], snapshot, plane, true_colors)
         pixels = io.BytesIO()
         figure.savefig(pixels, format="rgba", dpi=figure.dpi)
         figure.set_layout_engine("none")
         image = Image.frombytes("RGBA", figure.canvas.get_width_height(), pixels.getvalue())
         images.append(image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE))
-        drawn = itertools.chain(axes.lines, axes.collections, axes.patches, axes.texts)
-        for artist in list(drawn):
-            artist.remove()
+        for axes in panels:
+            for artist in [*axes.lines, *axes.collections, *axes.patches, *axes.texts]:
+                artist.remove()
     with replacing(path) as file:
         images[0].save(
             file,

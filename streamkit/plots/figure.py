@@ -1,7 +1,10 @@
 """The look that all pictures share, and how they are saved."""
 
 import os
+import textwrap
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 lazy import matplotlib
 lazy from matplotlib.axes import Axes
@@ -13,6 +16,10 @@ PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette for colour-blind readers, without its faint yellow."""
 GREY = "#999999"
+COLUMN_INCHES = 3.4
+
+_DASHES = ("-", (0, (5, 1.5)), (0, (1.5, 1)), (0, (5, 1.5, 1.5, 1.5)))
+_MARKERS = "os^DvP<X>*h"
 
 
 def check_picture_path(path: str | os.PathLike[str]) -> Path:
@@ -43,9 +50,35 @@ def new_figure(
     return figure, panels
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Write PNG, SVG or PDF, as the name says."""
-    target = check_picture_path(path)
-    # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-    with matplotlib.rc_context({"pdf.fonttype": 42}), replacing(target) as file:
-        figure.savefig(file, format=target.suffix[1:].lower(), dpi=150)
+def series_style(index: int) -> dict[str, Any]:
+    """Lines that stay apart in grey print too, and beyond the number of colours."""
+    return {
+        "color": COLORS[index % len(COLORS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markersize": 3.5,
+    }
+
+
+def add_legend(figure: Figure, handles: Mapping[str, Any]) -> None:
+    """Below the panels, in as many columns as fit. The figure grows by its height."""
+    width, height = figure.get_size_inches()
+    labels = [literal(textwrap.fill(name, int(width * 12))) for name in handles]
+    style: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 8}
+    for n_columns in range(min(len(labels), 8), 0, -1):
+        legend = figure.legend(handles.values(), labels, ncols=n_columns, columnspacing=1, **style)
+        size = [side / figure.dpi for side in legend.get_window_extent().size]
+        if size[0] <= width - 0.1 or n_columns == 1:
+            figure.set_size_inches(width, height + size[1])
+            return
+        legend.remove()
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str] | None) -> Figure:
+    """Write PNG, SVG or PDF, as the name says, if there is one."""
+    if path is not None:
+        target = check_picture_path(path)
+        # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
+        with matplotlib.rc_context({"pdf.fonttype": 42}), replacing(target) as file:
+            figure.savefig(file, format=target.suffix[1:].lower(), dpi=150)
+    return figure

@@ -9,10 +9,11 @@ from streamkit.contracts.clustering import Clustering
 
 @dataclasses.dataclass(frozen=True)
 class Snapshot:
-    """After `position` rows: the latest of them, the cluster of each, and the clusters."""
+    """After `position` rows: the latest, the cluster and any label of each, and the clusters."""
 
     position: int
     features: tuple[Hashable, ...]
     points: Floats
     assigned: Ints
     clustering: Clustering
+    truth: Ints | None = None

@@ -9,6 +9,7 @@ import importlib.util
 import inspect
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import streamkit
@@ -24,6 +25,7 @@ from streamkit.state.parameters import Parameter, parameters_of
 lazy from streamkit.contracts.measure import Measure
 lazy from streamkit.contracts.stream import Stream
 lazy from streamkit.kafka.stream import KafkaStream
+lazy from streamkit.moa_bridge.learners import moa_class
 
 __all__ = [
     "KINDS",
@@ -36,10 +38,12 @@ __all__ = [
     "make_stream",
     "make_table",
     "names_file",
+    "options_of",
     "parse",
     "refuse_other_kinds",
     "short_name",
     "split",
+    "with_options",
 ]
 
 _CLASS_IN_FILE = re.compile(r"([^=]+?\.py|[^:]+?\.py):(\w+)(?=:|$)")
@@ -78,6 +82,8 @@ def find(kind: Kind, name: str) -> type[Any]:
         return load_class(kind, local_files.module_name(in_file[1]), in_file[2], name)
     if name.endswith(".py"):
         raise ParameterError(f"name a class in the file, as in {name}:My{kind.title()}")
+    if _IMPORT_PATH.fullmatch(name) and name.startswith("moa.") and kind == "learner":
+        return moa_class(name)
     if _IMPORT_PATH.fullmatch(name):
         module, _, attribute = name.rpartition(".")
         return load_class(kind, module, attribute, name)
@@ -95,18 +101,34 @@ def _check_known(cls: Any, parameter: str) -> None:
         raise unknown(f"{cls.__name__} parameter", parameter, parameters_of(cls))
 
 
-def parse(kind: Kind, text: str) -> tuple[type[Any], dict[str, Any]]:
-    """The class and the arguments that `NAME:key=value,key=value` stands for."""
-    name, options = split(text)
-    cls, arguments = find(kind, name), {}
+def options_of(text: str) -> dict[str, str]:
+    """The options of `NAME:key=value,key=value`, as they are written."""
+    found = {}
     # A comma separates only where a key follows, so a value may hold commas.
-    for option in filter(None, re.split(r",(?=\s*[\w-]+\s*=|$)", options)):
+    for option in filter(None, re.split(r",(?=\s*[\w-]+\s*=|$)", split(text)[1])):
         key, equals, value = (part.strip() for part in option.partition("="))
-        key = key.replace("-", "_")
         if not equals:
             raise ParameterError(f"{text!r}: write {option!r} as key=value")
-        if key in arguments:
+        if (key := key.replace("-", "_")) in found:
             raise ParameterError(f"{text!r}: {key} is given twice")
+        found[key] = value
+    return found
+
+
+def with_options(text: str, changes: Mapping[str, object]) -> str:
+    """The text with these options too, which may be numbers, or lists of values."""
+
+    def written(value: object) -> str:
+        return f"[{','.join(map(str, value))}]" if isinstance(value, list | tuple) else str(value)
+
+    options = options_of(text) | {key: written(value) for key, value in changes.items()}
+    return f"{split(text)[0]}:{','.join(map('='.join, options.items()))}" if changes else text
+
+
+def parse(kind: Kind, text: str) -> tuple[type[Any], dict[str, Any]]:
+    """The class and the arguments that `NAME:key=value,key=value` stands for."""
+    cls, arguments = find(kind, name := split(text)[0]), {}
+    for key, value in options_of(text).items():
         if key not in parameters_of(cls) and key in vars(cls) and _CLASS_IN_FILE.fullmatch(name):
             raise ParameterError(
                 f"{name}: {key} is no parameter until the class gives it a type, as in `{key}: int`"

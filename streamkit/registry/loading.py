@@ -18,7 +18,8 @@ _BASES: dict[Kind, tuple[str, ...]] = {
     "measure": ("streamkit:Measure",),
 }
 _ADVISED_BASE: dict[Kind, str] = {
-    "learner": "streamkit.Clusterer or streamkit.Detector, or river's Clusterer or AnomalyDetector",
+    "learner": "streamkit.Clusterer or streamkit.Detector, or river's Clusterer or "
+    "AnomalyDetector, or be an estimator in scikit-learn's style",
     "stream": "streamkit.Stream",
     "measure": "streamkit.Measure",
 }
@@ -34,7 +35,14 @@ class WrongKind(ParameterError):
 
 def _is_a(kind: Kind, found: Any) -> bool:
     bases = tuple(map(pkgutil.resolve_name, _BASES[kind]))
-    return isinstance(found, type) and issubclass(found, bases)
+    is_estimator_class = kind == "learner" and is_estimator(found)
+    return isinstance(found, type) and (issubclass(found, bases) or is_estimator_class)
+
+
+def is_estimator(thing: Any) -> bool:
+    """Whether a class or an object works on matrices, as scikit-learn's do."""
+    methods = ("predict", "fit_predict", "score_and_learn")
+    return hasattr(thing, "get_params") and any(hasattr(thing, name) for name in methods)
 
 
 def load_class(kind: Kind, module: str, attribute: str, label: str) -> type[Any]:

@@ -41,7 +41,7 @@ class Alerts(NamedTuple):
     """The columns behind each flagged row."""
 
 
-class Report(NamedTuple):
+class Finding(NamedTuple):
     """An event or an incident, with the place of its row and the index of its learner."""
 
     row: int
@@ -68,15 +68,15 @@ class Answers:
             for learner in model.learners
         ]
         self.statuses = np.zeros(count, np.int8)
-        self.events: list[Report] = []
-        self.incidents: list[Report] = []
+        self.events: list[Finding] = []
+        self.incidents: list[Finding] = []
         self.new_key: str | None = None
         """One whose model had learned nothing."""
         self._block, self._learn, self._gaps, self._least = block, learn, gaps, least
         self._whole = model
-        drops: list[Report] = []
+        drops: list[Finding] = []
         visits = model.visits(
-            block, learn, lambda row, key: drops.append(Report(row, key, None, None))
+            block, learn, lambda row, key: drops.append(Finding(row, key, None, None))
         )
         for visit in visits if count else ():
             self._visit(visit)
@@ -86,7 +86,7 @@ class Answers:
                 self._follow_silences(by, partition, np.flatnonzero(partitions == partition))
         self.incidents = list(self._paired([*self.incidents, *drops]))
 
-    def _paired(self, reports: list[Report]) -> Iterator[Report]:
+    def _paired(self, reports: list[Finding]) -> Iterator[Finding]:
         """Note which incidents are open. Those of a key that is dropped close there and then."""
         progress = self._whole.progress
         known = getattr(self._whole, "keys", None) if self._learn else None
@@ -96,7 +96,7 @@ class Answers:
             is_open = progress.open.pop(key or "", {})
             if incident is None:
                 for (index, *_), each in is_open.items():
-                    yield Report(row, key, index, copy.replace(each, end=self._name(row)))
+                    yield Finding(row, key, index, copy.replace(each, end=self._name(row)))
                 if key is not None and key not in (known or ()):
                     progress.forget_key(key)
                 continue
@@ -223,7 +223,7 @@ class Answers:
             )
             log = visit.model.progress.incidents.setdefault(index, IncidentLog())
             for row, incident in log.add(learner, scored, self._least):
-                self.incidents.append(Report(int(places[row]), visit.key, index, incident))
+                self.incidents.append(Finding(int(places[row]), visit.key, index, incident))
 
     def _mark_unknowns(self, step: Step, places: Ints) -> None:
         if (found := self._gaps.add(step.values, step.change.after)) is not None:
@@ -238,7 +238,7 @@ class Answers:
         for event in events if events and events[-1].position > since else ():
             if event.position > since:
                 center = _center(event, visit.model, [(learner.answer, learner.features), before])
-                self.events.append(Report(int(row), visit.key, index, event, center))
+                self.events.append(Finding(int(row), visit.key, index, event, center))
 
     def _follow_sensors(self, visit: Visit) -> None:
         progress, schema = visit.model.progress, visit.model.encoder.schema
@@ -250,7 +250,7 @@ class Answers:
             visit.values, columns, lambda row: self._name(visit.places[row])
         )
         self.incidents += [
-            Report(int(visit.places[row]), visit.key, None, each) for row, each in found
+            Finding(int(visit.places[row]), visit.key, None, each) for row, each in found
         ]
 
     def _follow_silences(self, by: str, partition: int, rows: Ints) -> None:
@@ -261,7 +261,7 @@ class Answers:
         silences = self._whole.progress.silences.setdefault(partition, Silences())
         groups = list(keys.groups(block.column(by).take(rows)))
         found = silences.add(groups, times, lambda some: self._names(rows[some]))
-        self.incidents += [Report(int(rows[row]), key, None, each) for row, key, each in found]
+        self.incidents += [Finding(int(rows[row]), key, None, each) for row, key, each in found]
 
 
 def _center(event: Event, model: Model, answers: list[Any]) -> dict[Any, float] | None:

@@ -14,7 +14,7 @@ from streamkit.models.model import Model
 from streamkit.preprocessing import choices
 from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.report import listing
-from streamkit.running.answers import EMPTY, SKIPPED, STATUSES, Alerts, Answers, Report
+from streamkit.running.answers import EMPTY, SKIPPED, STATUSES, Alerts, Answers, Finding
 from streamkit.running.formats import FORMATS, Csv
 from streamkit.running.sink import Sink
 
@@ -149,7 +149,7 @@ class Outputs:
             )
             yield from zip(fields, map(of_all_rows, columns), strict=True)
 
-    def _record(self, report: Report, block: Block, places: Mapping[str, Any]) -> dict[str, Any]:
+    def _record(self, report: Finding, block: Block, places: Mapping[str, Any]) -> dict[str, Any]:
         row, what = block.kept[report.row], report.what
         record = {name: int(each[row]) for name, each in {"row": block.numbers, **places}.items()}
         learner = None if report.learner is None else report.learner + 1

@@ -1,13 +1,14 @@
 """Streams of raw columns, which pass through the preprocessor on their way to a learner."""
 
 import abc
+import copy
 import dataclasses
 import functools
 import pickle
 import sys
 import tempfile
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ from streamkit.preprocessing import keys, options, report
 from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.layout import Layout
-from streamkit.preprocessing.sample import widened
+from streamkit.preprocessing.sample import SAMPLE_ROWS, widened
 from streamkit.preprocessing.schema import ParsedRows, Schema
 from streamkit.preprocessing.steps import Prepared
 from streamkit.rows.chunk import Chunk
@@ -32,6 +33,8 @@ from streamkit.streams.labels import Labels
 BLOCK_ROWS = 10_000
 
 _BLOCK_CELLS = 10_000_000
+
+type Labelled = tuple[Floats, Ints | None]
 
 
 class Input(NamedTuple):
@@ -60,6 +63,13 @@ class TableStream(Stream):
         self.name = type(self).__name__
         self._labels = Labels()
         self._told: dict[str, str] = {}
+        self.shuffle_seed: int | None = None
+
+    def shuffled(self, seed: int) -> Self:
+        """The same rows in a random order, for which they are all held in memory."""
+        stream = copy.copy(self)
+        stream.shuffle_seed = seed
+        return stream
 
     @abc.abstractmethod
     def inputs(self, schema: Schema, pause: Pause | None = None) -> Iterator[Input]:
@@ -165,14 +175,15 @@ class TableStream(Stream):
 
     def _even_blocks(
         self, encoder: Encoder, size: int | None, limit: int | None
-    ) -> Iterator[tuple[Floats, Ints | None]]:
+    ) -> Iterator[Labelled]:
         """Values and labels in blocks of one size. The caller has the encoder learn each."""
         schema, is_repeat = encoder.schema, bool(self._told)
         if self.by not in (None, "none"):
             raise ParameterError("only run, fit and evaluate keep keys apart; leave out --by")
-        labelled = (
-            (rows.values, self._labels_of(rows, schema)) for rows in self.rows(schema, limit)
-        )
+        read = self.rows(schema, limit if self.shuffle_seed is None else None)
+        labelled: Iterable[Labelled] = ((x.values, self._labels_of(x, schema)) for x in read)
+        if self.shuffle_seed is not None:
+            labelled = _shuffled(labelled, schema, self.shuffle_seed, limit)
         for block in _evenly(labelled, schema, size):
             yield block
             if encoder.is_settled:
@@ -205,13 +216,25 @@ def _windows_of(
         )
 
 
-def _evenly(
-    parts: Iterable[tuple[Floats, Ints | None]], schema: Schema, size: int | None
-) -> Iterator[tuple[Floats, Ints | None]]:
-    """Rows in blocks of one size, however they came. A bad row raises after those before it."""
-    waiting: list[tuple[Floats, Ints | None]] = []
+def _shuffled(
+    parts: Iterable[Labelled], schema: Schema, seed: int, limit: int | None
+) -> Iterator[Labelled]:
+    for values, labels in _evenly(parts, schema, sys.maxsize):
+        # Once shuffled, a row counter would pass for a feature, and give away a sorted label.
+        probe = Encoder(copy.deepcopy(schema), "none")
+        probe.learn(values[:SAMPLE_ROWS])
+        probe.review()
+        for name in probe.counters:
+            schema.columns[name].role = "ignored"
+        order = np.random.default_rng(seed).permutation(len(values))[:limit]
+        yield values[order], None if labels is None else labels[order]
 
-    def joined(step: int) -> list[tuple[Floats, Ints | None]]:
+
+def _evenly(parts: Iterable[Labelled], schema: Schema, size: int | None) -> Iterator[Labelled]:
+    """Rows in blocks of one size, however they came. A bad row raises after those before it."""
+    waiting: list[Labelled] = []
+
+    def joined(step: int) -> list[Labelled]:
         values = np.concatenate([widened(part, schema.n_slots) for part, _ in waiting])
         known = [labels for _, labels in waiting if labels is not None]
         labels = np.concatenate(known) if known else None

@@ -27,7 +27,8 @@ def check_units(subject: Subject) -> str | None:
     """Units do not matter."""
     rows = subject.rows()
     usual = subject.quality(subject.taught(rows))
-    changes = [(1e-6, 0.0), (1e6, 0.0)] + [(1.0, 1e9)] * (not subject.cls.depends_on_origin)
+    changes = [(1e-6, 0.0), (1e6, 0.0)] * (not subject.cls.fixed_spread)
+    changes += [(1.0, 1e9 * subject.unit)] * (not subject.cls.depends_on_origin)
     for factor, offset in changes:
         change = f"{offset:g} is added" if offset else f"rows are multiplied by {factor:g}"
         quality = subject.quality(subject.taught(rows * factor + offset), factor, offset)
@@ -36,7 +37,9 @@ def check_units(subject: Subject) -> str | None:
         rescaled.rescale(dict.fromkeys(subject.names, (factor, offset)))
         quality = subject.quality(subject.taught(rows * factor + offset, rescaled), factor, offset)
         require_as_good(subject, quality, usual, f"when {change} in mid-stream (see remap)")
-    return "excused from the shift: depends_on_origin" if subject.cls.depends_on_origin else None
+    excuses = ["excused from the shift: depends_on_origin"] * subject.cls.depends_on_origin
+    excuses += ["excused from other units: fixed_spread"] * bool(subject.cls.fixed_spread)
+    return "; ".join(excuses) or None
 
 
 @Check

@@ -28,7 +28,9 @@ def check_quality(subject: Subject) -> None:
     require(
         quality >= GOOD_QUALITY,
         f"{subject.measure} is {quality:.2f}, under {GOOD_QUALITY}, after {2 * subject.n_rows:,} "
-        f"rows of {subject.n_blobs} well-separated blobs",
+        f"rows of {subject.n_blobs} well-separated blobs, with {subject.scale}"
+        + "; a method with a fixed radius can set fixed_spread"
+        * (not subject.cls.fixed_spread),
     )
 
 
@@ -128,8 +130,8 @@ def _run_for(subject: Subject, learner: Any, n_rows: int) -> tuple[int, float]:
 def _drifting(subject: Subject, position: int, n_rows: int) -> Floats:
     rows = subject.rows(n_rows)
     noise = subject.rng.random(n_rows) < 0.05
-    rows[noise] = subject.rng.uniform(-15, 15, rows[noise].shape)
-    return rows + np.arange(position, position + n_rows)[:, np.newaxis] / 5_000
+    rows[noise] = subject.rng.uniform(-15, 15, rows[noise].shape) * subject.unit
+    return rows + np.arange(position, position + n_rows)[:, np.newaxis] * subject.unit / 5_000
 
 
 def _size_of(learner: Any) -> int:

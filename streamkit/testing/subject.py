@@ -43,14 +43,25 @@ class Subject:
         self.patience = max(8 * self.n_rows, min(10 * horizon, 200_000))
         """The rows after which a change must have been followed, or an outlier forgotten."""
 
+        self.spread = self.cls.fixed_spread or _SPREAD
+        self.unit = self.spread / _SPREAD
+        distance = _DISTANCE * self.unit
         self.rng = np.random.default_rng(0)
         n_features = min(max(self.n_blobs + 1, 4), 32)
         # The last centre is a spare, for a cluster that is born later.
         directions = self.rng.normal(size=(max(self.n_blobs + 1, n_features), n_features))
-        self.centers: Floats = _DISTANCE * _unit(np.linalg.qr(directions).Q)[: self.n_blobs + 1]
+        self.centers: Floats = distance * _unit(np.linalg.qr(directions).Q)[: self.n_blobs + 1]
         self.names = tuple(f"x{column}" for column in range(n_features))
         self.probe, self.truth = self.labelled(max(300, 5 * self.n_blobs))
-        self.anomalies = 2 * _DISTANCE * _unit(self.rng.normal(size=(30, n_features)))
+        self.anomalies = 2 * distance * _unit(self.rng.normal(size=(30, n_features)))
+
+    @property
+    def scale(self) -> str:
+        """The stream's scale, in words."""
+        return (
+            f"{len(self.names)} features, a standard deviation of {self.spread:.3g} in each, and "
+            f"centres about {2**0.5 * _DISTANCE * self.unit:.3g} apart"
+        )
 
     def new(self, **changes: Any) -> Any:
         """A learner that has learned nothing."""
@@ -58,7 +69,7 @@ class Subject:
 
     def labelled(self, count: int, blobs: Sequence[int] | None = None) -> tuple[Floats, Ints]:
         labels = self.rng.choice(self.n_blobs if blobs is None else blobs, count)
-        return self.rng.normal(self.centers[labels], _SPREAD), labels
+        return self.rng.normal(self.centers[labels], self.spread), labels
 
     def rows(self, count: int | None = None, blobs: Sequence[int] | None = None) -> Floats:
         """The next rows of the stream."""

@@ -15,9 +15,11 @@ from streamkit_plugins.clustree.tree import FANOUT, LEAF, Tree, insert, prune
 from streamkit_plugins.common.macro import MacroClusterer
 from streamkit_plugins.common.summaries import mean_variance, steps
 
-# Beyond this horizon, fading frees leaves too late for new clusters. So room is made for a batch
+# As in MOA, a row keeps a twentieth of its weight after one horizon.
+_FADINGS = math.log(20)
+# Beyond this memory, fading frees leaves too late for new clusters. So room is made for a batch
 # in which this share of the rows lies this many RMS radii from all leaf entries.
-_LONG_HORIZON, _MANY, _FAR = 2_000, 0.05, 3.0
+_LONG_MEMORY, _MANY, _FAR = 2_000, 0.05, 3.0
 
 
 class ClusTree(MacroClusterer):
@@ -42,6 +44,8 @@ class ClusTree(MacroClusterer):
     stream mining. Knowledge and Information Systems 29.
     """
 
+    caveat = "is streamkit's variant of ClusTree (Kranen et al., 2011), not the original."
+
     class Form:
         tree: Annotated[Tree, Sizes(nodes="2 * _max_leaves")]
 
@@ -58,14 +62,15 @@ class ClusTree(MacroClusterer):
         self.tree = Tree.empty(self._max_leaves, n_features)
 
     def update(self, X: Floats, w: Floats) -> None:
-        if (self.horizon or math.inf) > _LONG_HORIZON and self._is_new_ground(X):
+        memory = self.horizon and round(self.horizon / _FADINGS)
+        if (memory or math.inf) > _LONG_MEMORY and self._is_new_ground(X):
             self._grow_from(self._micro_clusters())
         weights = self.tree.entries.weights
-        for part, n_rows in steps(len(X), self.horizon):
-            if self.horizon:
-                weights *= fading(self.horizon, n_rows)
-                row_weight = weights[:FANOUT].sum() / self.horizon
-                prune(self.tree, row_weight * fading(self.horizon, self.horizon))
+        for part, n_rows in steps(len(X), memory):
+            if memory:
+                weights *= fading(memory, n_rows)
+                row_weight = weights[:FANOUT].sum() / memory
+                prune(self.tree, row_weight * fading(memory, memory))
             insert(self.tree, X[part], w[part], np.zeros(n_rows))
         self._regroup()
 

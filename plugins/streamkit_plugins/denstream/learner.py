@@ -89,6 +89,8 @@ class DenStream(Clusterer):
 
     keeps_rows = False
 
+    caveat = "is streamkit's variant of DenStream (Cao et al., 2006), not the original."
+
     class Form:
         summary: DensitySummary
         identities: Identities

@@ -1,20 +1,20 @@
 """`streamkit evaluate`."""
 
 import contextlib
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from streamkit.cli.commands.report import check_folder, screen_width, width_option
 from streamkit.cli.progress import row_progress
-from streamkit.cli.stream_options import limit_option, stream_options
+from streamkit.cli.stream_options import limit_option, shuffle_option, stream_options
 from streamkit.errors import ParameterError, StreamkitError
 from streamkit.output.paths import check_apart, check_output_path, replacing
 from streamkit.plots.figure import check_picture_path
-from streamkit.registry import short_name
-lazy from streamkit.evaluation.grid import Grid
+lazy from streamkit.evaluation.grid import prepare
+lazy from streamkit.evaluation.report import Report
 lazy from streamkit.evaluation.result import Result
 
 INTERRUPTED = 130
@@ -22,15 +22,16 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
 
 
 @click.command()
+@click.option("--config", metavar="FILE", help="An experiment file. Other options add to it.")
 @click.option(
     "--learner",
-    required=True,
     multiple=True,
     metavar="NAME",
     help="Such as atpc:horizon=500, river.cluster.DBSTREAM or my_file.py:MyLearner. "
+    "A list such as [1,2] or a range such as 0.1..1 is tuned. "
     "Repeat it for more. SHORT=NAME calls it SHORT in tables and plots; so too for a stream.",
 )
-@stream_options(multiple=True)
+@stream_options(multiple=True, required=False)
 @click.option(
     "--measure",
     multiple=True,
@@ -41,15 +42,21 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
 @click.option(
     "--protocol",
     type=click.Choice(["prequential", "moa"]),
-    default="prequential",
-    show_default=True,
-    help="Score each window before it is learned, or after it as MOA does.",
+    help="Score each window before it is learned, or after it as MOA does.  [default: prequential]",
 )
 @click.option("--window", type=int, help="Rows in a window.  [default: 1000]")
 @limit_option
-@click.option("--seed", default=1, show_default=True, help="The first seed.")
-@click.option("--seeds", default=1, show_default=True, help="How many seeds to run.")
-@click.option("--jobs", default=1, show_default=True, help="How many processes to use.")
+@click.option(
+    "--warm-up", type=int, metavar="ROWS", help="A detector's unscored rows.  [default: a window]"
+)
+@click.option("--seed", type=int, help="The first seed.  [default: 1]")
+@click.option("--seeds", type=int, help="How many seeds to run.  [default: 1]")
+@shuffle_option
+@click.option("--budget", type=int, help="Candidates for each tuned learner.  [default: 16]")
+@click.option("--tuning-share", type=float, help="The part that is for tuning.  [default: 0.3]")
+@click.option("--tune-by", metavar="MEASURE", help="[default: ari, silhouette or roc-auc]")
+@click.option("--keep-runs", metavar="FOLDER", help="Keep finished runs, and do not repeat them.")
+@click.option("--jobs", type=int, help="How many processes to use.  [default: 1]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and no table.")
 @click.option("--output", metavar="FILE", help="Write a CSV row for each window.")
@@ -59,6 +66,8 @@ _SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json
     metavar="FILE",
     help="Write the table as .csv, .md, .tex or .json. Repeat it for more.",
 )
+@click.option("--report", metavar="FOLDER", help="Write the result, and all of `report`, here.")
+@width_option("240, or 500 in a report")
 @click.option("--plot", metavar="FILE", help="Draw each measure over time, as .png, .svg or .pdf.")
 @click.option(
     "--plot-series",
@@ -69,8 +78,9 @@ def command(
     learner: tuple[str, ...],
     stream: tuple[str, ...],
     measure: tuple[str, ...],
-    jobs: int,
-    scheduler: str | None,
+    file_options: dict[str, Any],
+    report: str | None,
+    table_width: float | None,
     as_json: bool,
     output: str | None,
     summary: tuple[str, ...],
@@ -83,21 +93,26 @@ def command(
     summaries = [check_output_path(path, _SUMMARIES) for path in summary]
     plots = [] if plot is None else [check_picture_path(plot)]
     series = [] if plot_series is None else [check_picture_path(plot_series)]
-    check_apart([*windows, *summaries, *plots, *series], [short_name(text)[1] for text in stream])
+    folder = check_folder(report) if report else None
+    settings |= {"learner": learner or None, "stream": stream or None, "measures": measure or None}
 
     # What a learner prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr):
-        grid = Grid(learner, stream, measure, **settings)
+        grid, jobs, scheduler = prepare(**settings, **file_options)
+        check_apart([*windows, *summaries, *plots, *series], [x.given for x in grid.streams])
         with row_progress(grid.expected_rows) as on_rows:
             result = grid.run(jobs, scheduler, on_rows)
     _stop_if_all_failed(result)
     try:
-        _save(result, windows, summaries, plots)
+        if folder and not result.interrupted:
+            Report(result).save(folder, width=table_width)
+            summaries.append(folder / "result.json")
+        _save(result, windows, summaries, plots, table_width)
         for path in series:
             result.plot_series(path)
     finally:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
-        click.echo(result.to_json() if as_json else result.to_text(width))
+        shown = Report(result) if folder else result
+        click.echo(result.to_json() if as_json else shown.to_text(screen_width()))
     for message in result.failure_messages():
         click.echo(f"Error: {message}", err=True)
     if result.interrupted:
@@ -122,9 +137,17 @@ def _stop_if_all_failed(result: Result) -> None:
         raise StreamkitError("\nError: ".join(result.failure_messages()))
 
 
-def _save(result: Result, windows: list[Path], summaries: list[Path], plots: list[Path]) -> None:
+def _save(
+    result: Result,
+    windows: list[Path],
+    summaries: list[Path],
+    plots: list[Path],
+    width: float | None,
+) -> None:
     texts = {path: result.to_csv(per="window") for path in windows}
-    texts |= {path: getattr(result, _SUMMARIES[path.suffix.lower()])() for path in summaries}
+    for path in summaries:
+        method = _SUMMARIES[path.suffix.lower()]
+        texts[path] = result.to_latex(width) if method == "to_latex" else getattr(result, method)()
     for path, text in texts.items():
         with replacing(path) as file:
             file.write(text.encode(errors="backslashreplace"))

@@ -1,1 +1,1 @@
-"""What lets river's models and datasets be evaluated like our own."""
+"""What lets other libraries' models be evaluated like our own."""

@@ -1,4 +1,4 @@
-"""Our learners and river's, behind the few calls that an evaluation makes."""
+"""Our learners, river's and other estimators, behind the few calls that an evaluation makes."""
 
 import math
 from collections.abc import Callable, Hashable, Iterator
@@ -13,8 +13,10 @@ from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
+from streamkit.evaluation.adapters.estimators import Estimator
 from streamkit.evaluation.adapters.predictions import Predictions, completed
 from streamkit.preprocessing.steps import Prepared, teach
+from streamkit.registry.loading import is_estimator
 from streamkit.rows.chunk import Chunk
 from streamkit.streams.pairs import DictChunk, Row
 
@@ -150,8 +152,36 @@ class RiverDetector:
         return np.array(scores, np.float64), np.array(alerts, np.bool_) if classify else None
 
 
-ClustererAdapter = OwnClusterer | RiverClusterer
-DetectorAdapter = OwnDetector | RiverDetector
+class EstimatorClusterer:
+    def __init__(self, model: Any) -> None:
+        self.model, self.estimator = model, Estimator(model)
+
+    def learn(self, chunk: Chunk, flush: bool = False) -> None:
+        self.estimator.learn(self.estimator.matrix(_numbers(chunk)))
+
+    def view(self, chunk: Chunk, time: Timer = _untimed) -> View:
+        usable = ~np.isnan(chunk.points).all(axis=1)
+        points, features = self.estimator.matrix(_numbers(chunk)), self.estimator.features
+        labels = time(lambda: self.estimator.predict(points))[usable]
+        points = points[usable]
+        return View(usable, points, features, Predictions(points, labels, {}, features), labels)
+
+
+class EstimatorDetector:
+    def __init__(self, model: Any) -> None:
+        self.model, self.estimator = model, Estimator(model)
+
+    def score_and_learn(self, chunk: Chunk) -> tuple[Floats, Bools | None]:
+        return self.estimator.score_and_learn(self.estimator.matrix(_numbers(chunk)))
+
+
+ClustererAdapter = OwnClusterer | RiverClusterer | EstimatorClusterer
+DetectorAdapter = OwnDetector | RiverDetector | EstimatorDetector
+
+
+def caveat_of(adapter: ClustererAdapter | DetectorAdapter) -> str:
+    """What any table that shows the learner must say of it."""
+    return str(getattr(getattr(adapter, "estimator", adapter.model), "caveat", ""))
 
 
 def adapt(model: Any) -> ClustererAdapter | DetectorAdapter:
@@ -160,6 +190,9 @@ def adapt(model: Any) -> ClustererAdapter | DetectorAdapter:
         return OwnClusterer(model)
     if isinstance(model, Detector):
         return OwnDetector(model)
+    if is_estimator(model):
+        scores = hasattr(model, "decision_function") or hasattr(model, "score_and_learn")
+        return EstimatorDetector(model) if scores else EstimatorClusterer(model)
     last = unwrap_estimator(model)
     if isinstance(last, base.Clusterer):
         return RiverClusterer(model)

@@ -23,7 +23,7 @@ def completed(points: Floats) -> Floats:
 
 
 class Predictions(Clustering):
-    """A river model's answers for one window, which are all that is known of its clusters.
+    """Another library's answers for one window, which are all that is known of its clusters.
 
     A cluster with no given centre has the mean of its rows, and reaches to the farthest of them.
     """
@@ -51,5 +51,5 @@ class Predictions(Clustering):
 
     def assign(self, X: Floats) -> Ints:
         if not np.array_equal(X, self._points):
-            raise InputError("a river model's clusters are known for the window's rows only")
+            raise InputError("this learner's clusters are known for the window's rows only")
         return self._labels

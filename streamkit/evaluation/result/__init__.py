@@ -4,17 +4,17 @@ import dataclasses
 import json
 import math
 import os
-import platform
-from collections.abc import Iterator
-from importlib import metadata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 lazy import narwhals.stable.v2 as nw
 lazy from matplotlib.figure import Figure
 
-from streamkit.errors import ParameterError, unknown
+from streamkit.errors import InputError, ParameterError, unknown
 from streamkit.evaluation.result import exports
 from streamkit.evaluation.result.notes import footnotes, notes_on
+from streamkit.evaluation.result.records import record_of, run_of, versions
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.settings import plain
 from streamkit.evaluation.result.summary import Line, figures_of, summarise
@@ -26,7 +26,7 @@ lazy from streamkit.plots.figure import save_figure
 
 type Per = Literal["learner", "run", "window"]
 
-_LIBRARIES = ("streamkit-ml", "river", "numpy", "numba", "scipy")
+_DERIVED = ("runs", "interrupted", "notes", "versions")
 
 
 @dataclasses.dataclass(repr=False)
@@ -36,6 +36,36 @@ class Result:
     runs: list[Run]
     settings: dict[str, Any]
     interrupted: bool = False
+
+    @classmethod
+    def load(cls, *paths: str | os.PathLike[str]) -> Result:
+        """The finished runs of saved results, joined. Rivals must have had the same rows."""
+        results = {path: _read(path) for path in paths}
+        if len({each.settings["protocol"] for each in results.values()}) > 1:
+            raise InputError("these results were taken under different protocols")
+        runs: dict[tuple[str, str, int], Run] = {}
+        conditions: dict[tuple[str, int, bool], tuple[Any, ...]] = {}
+        for path, result in results.items():
+            for run in (run for run in result.runs if run.is_whole or run.error):
+                earlier = runs.get(key := (run.stream, run.learner, run.seed))
+                is_repeat = earlier and not (earlier.error or run.error)
+                if earlier and is_repeat and earlier.learner_parameters != run.learner_parameters:
+                    raise InputError(
+                        f"in {path}, {run.learner} has other parameters than before; "
+                        "give it another name"
+                    )
+                runs[key] = earlier if earlier and run.error else run
+                place, own = (run.stream, run.seed, "alerts" in run.mean), _conditions(run)
+                if not run.error and conditions.setdefault(place, own) != own:
+                    raise InputError(
+                        f"in {path}, {run.learner} was scored on other rows of {run.stream} than "
+                        "its rivals; give all the same settings, limit, window and tuning"
+                    )
+        if not runs:
+            raise InputError("these results hold no finished run")
+        streams, learners = ([*dict.fromkeys(key[at] for key in runs)] for at in (0, 1))
+        order = sorted(runs, key=lambda x: (streams.index(x[0]), learners.index(x[1]), x[2]))
+        return cls([runs[key] for key in order], results[paths[0]].settings)
 
     @property
     def mean(self) -> dict[str, float]:
@@ -66,10 +96,13 @@ class Result:
             for (what, error), which in seeds.items()
         ]
 
-    def _footnotes(self) -> Iterator[str]:
-        yield from footnotes(summarise(self.runs), self.settings["protocol"])
+    def _sheet(self) -> exports.Sheet:
+        notes = list(footnotes(summary := summarise(self.runs), self.settings))
         if self.interrupted:
-            yield "The evaluation was interrupted, so learners may have seen different rows."
+            notes.append(
+                "The evaluation was interrupted, so learners may have seen different rows."
+            )
+        return exports.Sheet.of(summary, notes)
 
     def _lines(self) -> list[Line]:
         return [line for lines in summarise(self.runs).values() for line in lines]
@@ -93,10 +126,15 @@ class Result:
             raise unknown("value of per", str(per), choices)
         records = list(self._records(per))
         names = dict.fromkeys(["learner", "stream", *(name for x in records for name in x)])
-        return {name: [record.get(name, math.nan) for record in records] for name in names}
+        columns = {name: [record.get(name, math.nan) for record in records] for name in names}
+        parameters = _parameter_columns(self.runs) if per == "run" else {}
+        return columns | {name: each for name, each in parameters.items() if name not in columns}
 
     def to_frame(self, per: Per = "run", backend: str = "pandas") -> Any:
-        """A pandas, polars or pyarrow frame with a row per run, window, or learner and stream."""
+        """A pandas, polars or pyarrow frame with a row per run, window, or learner and stream.
+
+        A run's row has a column for each parameter.
+        """
         library: Any = backend
         return nw.from_dict(self._columns(per), backend=library).to_native()
 
@@ -106,11 +144,11 @@ class Result:
 
     def to_markdown(self) -> str:
         """The summary with the best in bold, and under it the method and the notes."""
-        return exports.as_markdown(self._lines(), self._footnotes())
+        return exports.as_markdown(self._sheet())
 
-    def to_latex(self) -> str:
-        """The same as a `tabular` that needs no package."""
-        return exports.as_latex(self._lines(), self._footnotes())
+    def to_latex(self, width: float | None = None) -> str:
+        """The same as a `tabular` that needs no package, and fits a `width` of 240 points."""
+        return exports.as_latex(self._sheet(), width or exports.COLUMN_POINTS)
 
     def to_text(self, width: int = 80) -> str:
         """The summary as the command prints it."""
@@ -119,21 +157,17 @@ class Result:
     def to_json(self) -> str:
         """Every run's figures, with the settings and versions that it takes to repeat them."""
         record = {
-            "runs": [_run_record(run) for run in self.runs],
+            "runs": [record_of(run) for run in self.runs],
             **self.settings,
             "interrupted": self.interrupted,
             "notes": {stream: notes_on(lines) for stream, lines in summarise(self.runs).items()},
-            "versions": {name: metadata.version(name) for name in _LIBRARIES}
-            | {"python": platform.python_version()},
+            "versions": versions(),
         }
         return json.dumps(plain(record), indent=2)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
         """Each measure over time, as a matplotlib figure. With a path it is saved as well."""
-        figure = draw_scores(summarise(self.runs))
-        if path is not None:
-            save_figure(figure, path)
-        return figure
+        return save_figure(draw_scores(summarise(self.runs)), path)
 
     def plot_series(self, path: str | os.PathLike[str] | None = None) -> Figure:
         """The first stream, with each detector's scores and alerts, and the true incidents."""
@@ -142,15 +176,13 @@ class Result:
             raise ParameterError("a picture of the series needs a detector")
         own = (run for run in runs if (run.stream, run.seed) == (runs[0].stream, runs[0].seed))
         figure = draw_traces(runs[0].stream, {run.learner: run.trace for run in own if run.trace})
-        if path is not None:
-            save_figure(figure, path)
-        return figure
+        return save_figure(figure, path)
 
     def __repr__(self) -> str:
         return "\n".join([self.to_text(), *self.failure_messages()])
 
     def _repr_html_(self) -> str:
-        return exports.as_html(self._lines(), self._footnotes())
+        return exports.as_html(self._sheet())
 
 
 def _what_failed(run: Run) -> str:
@@ -170,15 +202,37 @@ def _line_record(line: Line) -> dict[str, Any]:
     return record
 
 
-def _run_record(run: Run) -> dict[str, Any]:
-    unlisted = (
-        "cause",
-        "events",
-        "smaller_is_better",
-        "skips_unassigned",
-        "needs_labels",
-        "model",
-        "trace",
-    )
-    fields = {name: value for name, value in vars(run).items() if name not in unlisted}
-    return fields | {"windows": run.n_windows}
+def _read(path: str | os.PathLike[str]) -> Result:
+    try:
+        record = json.loads(Path(path).expanduser().read_bytes())
+        settings = {name: record[name] for name in ("protocol", "window", "limit", "measures")}
+        runs = list(record["runs"])
+    except ValueError, KeyError, TypeError, RecursionError:
+        raise InputError(
+            f"{path} is no result; `evaluate --summary FILE.json` writes one"
+        ) from None
+    settings |= {name: record[name] for name in record.keys() - {*_DERIVED}}
+    return Result([run_of(each, path) for each in runs], settings)
+
+
+def _conditions(run: Run) -> tuple[Any, ...]:
+    """What must be alike for runs on a stream to be compared."""
+    stream = {name: value for name, value in run.stream_parameters.items() if name != "path"}
+    return run.points, run.window, run.unscored, stream
+
+
+def _parameter_columns(runs: Sequence[Run]) -> dict[str, list[Any]]:
+    """Empty where a learner lacks the parameter, and text if it is not always a number."""
+    columns = {}
+    for name in dict.fromkeys(name for run in runs for name in run.learner_parameters):
+        values = [run.learner_parameters.get(name) for run in runs]
+        kinds = {type(value) for value in values if value is not None}
+        kind = (
+            str
+            if not kinds <= {int, float} and kinds != {bool}
+            else float
+            if float in kinds
+            else None
+        )
+        columns[name] = [kind(value) if kind and value is not None else value for value in values]
+    return columns

@@ -1,14 +1,22 @@
 """The summary for a paper, a page or a notebook. In each, names stay text."""
 
 import html
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from streamkit.evaluation.result.summary import Line, ordered_figures, title
+import numpy as np
+
+from streamkit.evaluation.result.summary import Line, folded, ordered_figures, title
 from streamkit.output.spreadsheet import csv_cell
 from streamkit.terminal import printable
 
+COLUMN_POINTS, PAGE_POINTS = 240, 500
+"""The widths of one column of a two-column page, and of both."""
+
+_LETTER, _PADDING = 4.3, 6
+_HEADING_LETTERS, _NAME_LETTERS = 12, 22
 # pdfLaTeX knows these only as commands in formulas.
 _SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩϵϕ±≤≥≠≈∞"
 _COMMANDS = """
@@ -33,63 +41,131 @@ _LATEX = str.maketrans(
 )
 
 
-def _rows(
-    lines: Sequence[Line],
-    name: Callable[[str], str],
-    number: Callable[[str], str] = str,
-    bold: str = "{}",
-) -> Iterator[list[str]]:
-    """The header, and then a row for each line."""
-    figures = ordered_figures(lines)
-    yield [name(printable(text)) for text in ("stream", "learner", *map(title, figures))]
-    for line in lines:
-        row = [name(printable(line.stream)), name(printable(line.learner))]
-        for cell in map(line.cells.get, figures):
-            text = number(cell.text) if cell else "failed" * line.failed
-            row.append(bold.format(text) if cell and cell.best else text)
-        yield row
+class Entry(NamedTuple):
+    text: str
+    bold: bool = False
+
+    @classmethod
+    def of(cls, line: Line | None, figure: str) -> Entry:
+        cell = line and line.cells.get(figure)
+        return cls(cell.text, cell.best) if cell else cls("failed" * bool(line and line.failed))
 
 
-def as_markdown(lines: Sequence[Line], notes: Iterable[str]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+class Sheet(NamedTuple):
+    """A table. A row has a name under each heading of the `corner`, and then its entries."""
 
-    header, *rows = _rows(lines, escape, bold="**{}**")
-    rule = ["---"] * 2 + ["---:"] * (len(header) - 2)
-    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    corner: Sequence[str]
+    columns: Sequence[str]
+    groups: Sequence[Sequence[tuple[Sequence[str], Sequence[Entry]]]]
+    notes: Sequence[str]
+
+    @classmethod
+    def of(cls, summary: Mapping[str, Sequence[Line]], notes: Iterable[str]) -> Sheet:
+        figures = ordered_figures([line for lines in summary.values() for line in lines])
+        groups = [
+            [([stream, x.learner], [Entry.of(x, name) for name in figures]) for x in lines]
+            for stream, lines in summary.items()
+        ]
+        return cls(["stream", "learner"], [*map(title, figures)], groups, list(notes))
+
+    def rows(self, escape: Callable[[str], str], bold: str) -> Iterator[list[str]]:
+        """The header, and then each row."""
+        yield [escape(printable(text)) for text in (*self.corner, *self.columns)]
+        for names, entries in itertools.chain.from_iterable(self.groups):
+            texts = [escape(printable(name)) for name in names]
+            yield texts + [
+                (bold if x.bold else "{}").format(escape(printable(x.text))) for x in entries
+            ]
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def markdown_paragraphs(notes: Iterable[str]) -> str:
     # At the start of a paragraph, a name could open a heading or a list.
-    paragraphs = (re.sub(r"^ *(\d*)([#+.)-])", r"\1\\\2", escape(note)) for note in notes)
-    return table + "".join(f"\n{text}\n" for text in paragraphs)
+    texts = (re.sub(r"^ *(\d*)([#+.)-])", r"\1\\\2", _markdown(printable(note))) for note in notes)
+    return "".join(f"\n{text}\n" for text in texts)
 
 
-def as_latex(lines: Sequence[Line], notes: Iterable[str]) -> str:
-    def escape(text: str) -> str:
-        # TeX would join two dashes, quotes or commas into one sign.
-        return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
+def as_markdown(sheet: Sheet) -> str:
+    header, *rows = sheet.rows(_markdown, "**{}**")
+    rule = ["---"] * len(sheet.corner) + ["---:"] * len(sheet.columns)
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    return table + markdown_paragraphs(sheet.notes)
 
-    def number(text: str) -> str:
-        return re.sub("^-", "$-$", escape(text))
 
-    header, *rows = _rows(lines, escape, number, r"\textbf{{{}}}")
+def _latex(text: str) -> str:
+    # TeX would join two dashes, quotes or commas into one sign.
+    text = re.sub(r"([-',])(?=\1)", r"\1{}", printable(text).translate(_LATEX))
+    return re.sub(r"^-(?=\d)", "$-$", text)
+
+
+def _stacked(lines: Sequence[str], side: str) -> str:
+    text = r"\\".join(map(_latex, lines))
+    return (
+        rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"
+        if len(lines) > 1
+        else text
+    )
+
+
+def _points(texts: Iterable[str]) -> float:
+    """About the width of a column, in a ten-point document."""
+    return _PADDING + _LETTER * max(map(len, texts), default=0)
+
+
+def as_latex(sheet: Sheet, width: float) -> str:
+    """Columns that do not fit the `width` go in a further block. A first name heads its group."""
+    rows = [row for group in sheet.groups for row in group]
+    heads = [folded(name, _HEADING_LETTERS) for name in sheet.columns]
+    names = [folded(each[-1], _NAME_LETTERS) for each in (sheet.corner, *(x for x, _ in rows))]
+    room = width - _points(line for name in names for line in name)
+    widths = [_points([*head, *(x[at].text for _, x in rows)]) for at, head in enumerate(heads)]
     # An outer tabular makes one box of the table and its notes, which can be scaled as a whole.
     out = [r"\begin{tabular}{@{}l@{}}"]
-    out += [rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}", r"\hline"]
-    out.append(" & ".join(header) + r" \\")
-    for index, row in enumerate(rows):
-        if not index or row[0] != rows[index - 1][0]:
+    for block in _blocks(widths, room):
+        out.append(rf"\footnotesize\setlength{{\tabcolsep}}{{{_PADDING // 2}pt}}%")
+        out += [rf"\begin{{tabular}}{{l{'r' * len(block)}}}", r"\hline"]
+        out.append(
+            " & ".join([_stacked(names[0], "l"), *(_stacked(heads[at], "r") for at in block)])
+            + r" \\"
+        )
+        for group in filter(None, sheet.groups):
             out.append(r"\hline")
-        out.append(" & ".join(row) + r" \\")
-    out += [r"\hline", r"\end{tabular} \\"]
-    out.append(r"\parbox{\linewidth}{\smallskip\footnotesize\raggedright")
-    out += [rf"{escape(note)}\par" for note in notes]
+            for heading in group[0][0][:-1]:
+                text = _stacked(folded(heading, int(width / _LETTER)), "l")
+                out.append(rf"\multicolumn{{{len(block) + 1}}}{{l}}{{\textit{{{text}}}}} \\")
+            for (*_, name), entries in group:
+                texts = [
+                    (r"\textbf{{{}}}" if entries[at].bold else "{}").format(
+                        _latex(entries[at].text)
+                    )
+                    for at in block
+                ]
+                out.append(
+                    " & ".join([_stacked(folded(name, _NAME_LETTERS), "l"), *texts]) + r" \\"
+                )
+        out += [r"\hline", r"\end{tabular} \\ \noalign{\smallskip}"]
+    out.append(r"\parbox{\linewidth}{\footnotesize\raggedright")
+    out += [rf"{_latex(note)}\par" for note in sheet.notes]
     return "\n".join([*out, "}", r"\end{tabular}", ""])
 
 
-def as_html(lines: Sequence[Line], notes: Iterable[str]) -> str:
-    header, *rows = _rows(lines, html.escape, bold="<b>{}</b>")
+def _blocks(widths: Sequence[float], room: float) -> list[list[int]]:
+    """The fewest runs of columns that fit, as even as they can be."""
+    for count in range(1, len(widths)):
+        blocks = [each.tolist() for each in np.array_split(np.arange(len(widths)), count)]
+        if all(sum(widths[at] for at in block) <= room for block in blocks):
+            return blocks
+    return [[at] for at in range(len(widths))]
+
+
+def as_html(sheet: Sheet) -> str:
+    header, *rows = sheet.rows(html.escape, "<b>{}</b>")
     head = "".join(f"<th>{text}</th>" for text in header)
     body = "".join(f"<tr>{''.join(f'<td>{text}</td>' for text in row)}</tr>\n" for row in rows)
-    paragraphs = "".join(f"<p>{html.escape(note)}</p>\n" for note in notes)
+    paragraphs = "".join(f"<p>{html.escape(note)}</p>\n" for note in sheet.notes)
     table = f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody>\n</table>"
     # The classes keep a notebook from reading `$` as the start of a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n{paragraphs}</div>'

@@ -1,8 +1,9 @@
 """What a reader must know so as not to misread a table."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from streamkit.evaluation.result.summary import Line, title
+from streamkit.evaluation.result.summary import Cell, Line, title
 from streamkit.files.sources import name_of
 from streamkit.terminal import printable
 
@@ -24,28 +25,74 @@ def heading(stream: str, lines: Sequence[Line], protocol: str) -> str:
         return f"{name}: every run failed"
     runs = [run for line in lines for run in line.runs if not run.error]
     seeds = {run.seed for run in runs}
+    unscored = [run.unscored for run in runs if run.unscored]
     return (
-        f"{name}: {_span([run.points for run in runs])} rows, {protocol}, "
+        f"{name}: {_span([run.points for run in runs])} rows"
+        f"{', shuffled' * ('shuffle' in runs[0].stream_parameters)}"
+        f"{f', scored after row {_span(unscored)}' if unscored else ''}, {protocol}, "
         f"windows of {runs[0].window:,}, seed{'s' * (len(seeds) > 1)} {_span(list(seeds))}"
     )
 
 
-def footnotes(summary: Mapping[str, Sequence[Line]], protocol: str) -> Iterator[str]:
-    """The paragraphs under a table that must stand alone: the method, then one for each stream."""
-    lines = [line for some in summary.values() for line in some]
+def method(lines: Sequence[Line], settings: Mapping[str, Any]) -> str:
     cells = [cell for line in lines for cell in line.cells.values()]
-    method = [_PROTOCOLS[protocol]]
+    sentences = [_PROTOCOLS[settings["protocol"]]]
     if any("clusters" in line.cells for line in lines):
-        method.append("A clusterer's scores are means over windows.")
+        sentences.append("A clusterer's scores are means over windows.")
     if any("ari-joined" in line.cells for line in lines):
-        method.append("ARI-joined is taken over all windows together.")
-    if any("±" in cell.text for cell in cells):
-        method.append("± is the standard deviation over seeds.")
+        sentences.append("ARI-joined is taken over all windows together.")
+    return " ".join([*sentences, *_marks(cells), *tuning(lines)])
+
+
+def _marks(cells: Sequence[Cell]) -> Iterator[str]:
+    has_seeds = any("±" in cell.text for cell in cells)
+    if has_seeds:
+        yield "± is the standard deviation over seeds."
     if any(cell.best for cell in cells):
-        method.append("Bold marks the best on a stream, and is no test of significance.")
-    yield " ".join(method)
+        yield (
+            "Bold marks the best on a stream, and those not significantly worse by a paired t-test "
+            "over seeds at the 5% level."
+            if has_seeds
+            else "Bold marks the best on a stream, and with one seed is no test of significance."
+        )
+
+
+def tuning(lines: Sequence[Line]) -> Iterator[str]:
+    if runs := [run for line in lines for run in line.runs if run.chosen and run.points]:
+        measures = " or ".join(dict.fromkeys(title(run.tuned_by) for run in runs))
+        yield (
+            f"Tuning chose by {measures} among up to {max(len(run.attempts) for run in runs)} "
+            f"candidates, for each seed, on the first {runs[0].unscored / runs[0].points:.0%} of a "
+            "stream. Those rows are in no figure."
+        )
+
+
+def remarks(lines: Sequence[Line], figure: str) -> Iterator[str]:
+    """For a table of one figure on many streams."""
+    yield from filter(
+        None, [" ".join(_marks([x.cells[figure] for x in lines if figure in x.cells]))]
+    )
+    if tuned := ", ".join(dict.fromkeys(line.learner for line in lines if line.choices)):
+        yield " ".join([f"Tuned: {tuned}.", *tuning(lines)])
+    yield from dict.fromkeys(f"{x.learner}: {x.runs[0].caveat}" for x in lines if x.runs[0].caveat)
+    reasons: dict[str, dict[str, None]] = {}
+    for line in lines:
+        flaw = line.flaws.get(figure) or "they hold a single class" * (figure in line.meaningless)
+        if flaw:
+            reasons.setdefault(f"None is marked where, in most windows, {flaw}", {})[
+                line.stream
+            ] = None
+        elif (cell := line.cells.get(figure)) and cell.withheld:
+            where = reasons.setdefault(f"{line.learner} is not marked where {cell.withheld}", {})
+            where[line.stream] = None
+    yield from (f"{reason}: {', '.join(streams)}." for reason, streams in reasons.items())
+
+
+def footnotes(summary: Mapping[str, Sequence[Line]], settings: Mapping[str, Any]) -> Iterator[str]:
+    """The paragraphs under a table that must stand alone: the method, then one for each stream."""
+    yield method([line for some in summary.values() for line in some], settings)
     for stream, some in summary.items():
-        yield " ".join([f"{heading(stream, some, protocol)}.", *notes_on(some)])
+        yield " ".join([f"{heading(stream, some, settings['protocol'])}.", *notes_on(some)])
 
 
 def notes_on(lines: Sequence[Line]) -> list[str]:
@@ -56,6 +103,10 @@ def notes_on(lines: Sequence[Line]) -> list[str]:
 
 
 def _on_learner(line: Line) -> Iterator[str]:
+    if line.runs[0].caveat:
+        yield line.runs[0].caveat
+    if line.choices:
+        yield f"tuned to {', '.join(map('='.join, line.choices.items()))}."
     if not (n_windows := line.n_windows):
         yield "no window was scored; use more rows or a smaller window."
     if line.collapsed:

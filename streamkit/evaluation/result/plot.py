@@ -13,13 +13,14 @@ from streamkit.arrays import Floats
 from streamkit.contracts.event import Event
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.summary import DESCRIPTIVE, Line, folded, title
-from streamkit.plots.figure import COLORS, GREY, literal, new_figure
+from streamkit.plots.figure import GREY, add_legend, literal, new_figure, series_style
 
 MAX_POINTS = 120
 """Beyond this, neighbouring windows are averaged: more would print as a smear."""
 MAX_EVENT_ROWS = 5
+MAX_BANDS = 3
+"""More bands over seeds would blend into one."""
 
-_DASHES = ("-", (0, (5, 1.5)), (0, (1.5, 1)), (0, (5, 1.5, 1.5, 1.5)))
 _EVENT_MARKERS = {"birth": "^", "death": "v", "merge": "o", "split": "x"}
 
 
@@ -42,14 +43,16 @@ def _curves(runs: Sequence[Run], figure: str) -> tuple[Floats, np.ma.MaskedArray
     return positions[ends], np.ma.masked_invalid(values).reshape(len(runs), -1, step).mean(axis=2)
 
 
-def _draw_line(axes: Axes, runs: Sequence[Run], figure: str, style: dict[str, Any]) -> Any:
+def _draw_line(
+    axes: Axes, runs: Sequence[Run], figure: str, style: dict[str, Any], banded: bool
+) -> Any:
     positions, values = _curves(runs, figure)
     mean = values.mean(axis=0).filled(np.nan)
     # A value between two gaps has no line to show it.
     gaps = np.isnan(np.r_[np.nan, mean, np.nan])
     alone = gaps[:-2] & gaps[2:]
     axes.plot(positions[alone], mean[alone], ".", color=style["color"], markersize=3)
-    if len(runs) > 1:
+    if banded and len(runs) > 1:
         low, high = values.min(axis=0).filled(np.nan), values.max(axis=0).filled(np.nan)
         axes.fill_between(positions, low, high, color=style["color"], alpha=0.14, linewidth=0)
     return axes.plot(positions, mean, linewidth=1.3, **style)[0]
@@ -80,7 +83,9 @@ def _draw_panel(
     legend = {}
     for line in lines:
         if runs := [run for run in line.runs if run.n_windows and figure in run.windows]:
-            legend[line.learner] = _draw_line(axes, runs, figure, styles[line.learner])
+            legend[line.learner] = _draw_line(
+                axes, runs, figure, styles[line.learner], len(styles) <= MAX_BANDS
+            )
     if runs := [run for line in lines for run in line.runs]:
         for position in set.intersection(*({x.position for x in run.events} for run in runs)):
             axes.axvline(position, color=GREY, linewidth=0.5, zorder=1)
@@ -97,21 +102,12 @@ def _stop_at_one(axes: Axes) -> None:
         axes.set_ylim(bottom, 1 + 0.05 * (1 - bottom))
 
 
-def _add_legend(picture: Figure, handles: Mapping[str, Any]) -> None:
-    labels = [literal(name) for name in handles]
-    fitting = int(picture.get_figwidth() * 14 / (max(map(len, labels)) + 7))
-    style: dict[str, Any] = {"ncols": max(fitting, 1), "frameon": False, "fontsize": 9}
-    picture.legend(handles.values(), labels, loc="outside lower center", **style)
-
-
 def draw_scores(summary: Mapping[str, Sequence[Line]]) -> Figure:
     """A row of panels for each measure, and a column for each stream."""
     lines = [line for some in summary.values() for line in some if not line.failed]
     figures = _figures([run for line in lines for run in line.runs])
-    styles = {
-        learner: {"color": COLORS[n % len(COLORS)], "linestyle": _DASHES[n % len(_DASHES)]}
-        for n, learner in enumerate(dict.fromkeys(line.learner for line in lines))
-    }
+    names = dict.fromkeys(line.learner for line in lines)
+    styles = {name: series_style(index) | {"marker": "None"} for index, name in enumerate(names)}
     width, height = max(7.0 / len(summary), 3.2), max(3.2 / len(figures), 1.7)
     picture, panels = new_figure(len(figures), len(summary), (width, height))
     learners: dict[str, Any] = {}
@@ -129,5 +125,5 @@ def draw_scores(summary: Mapping[str, Sequence[Line]]) -> Figure:
         column[-1].set_xlabel("rows")
     picture.align_ylabels()
     if learners:
-        _add_legend(picture, learners | events)
+        add_legend(picture, learners | events)
     return picture

@@ -3,13 +3,20 @@
 import dataclasses
 import math
 from collections.abc import MutableSequence, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamkit.contracts.event import Event
 from streamkit.errors import StreamkitError
 from streamkit.evaluation.result.trace import Trace
 from streamkit.registry import Kind
 from streamkit.registry.crashes import in_one_line
+
+
+class Attempt(NamedTuple):
+    """The values of the tuned parameters, and their score on the first part of the stream."""
+
+    values: dict[str, Any]
+    score: float
 
 
 @dataclasses.dataclass
@@ -20,6 +27,12 @@ class Run:
     ----------
     points
         The rows learned.
+    unscored
+        How many of the first rows are left out of the figures, for tuning or as a warm-up.
+    chosen, attempts, tuned_by
+        The values that tuning chose, all that it tried, and the measure that it went by.
+    caveat
+        What any table must say of the learner, such as that it is a variant.
     mean
         For a clusterer, the mean of each figure over the windows where it is defined, weighted
         by their rows, and `ari-joined`. For a detector, each figure over all rows.
@@ -52,6 +65,13 @@ class Run:
     stream: str
     seed: int
     points: int = 0
+    unscored: int = 0
+    is_whole: bool = dataclasses.field(default=False, repr=False)
+    chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
+    attempts: list[Attempt] = dataclasses.field(default_factory=list, repr=False)
+    tuned_by: str = dataclasses.field(default="", repr=False)
+    caveat: str = dataclasses.field(default="", repr=False)
+    learner_class: str = dataclasses.field(default="", repr=False)
     mean: dict[str, float] = dataclasses.field(default_factory=dict)
     undefined: dict[str, int] = dataclasses.field(default_factory=dict)
     smaller_is_better: Sequence[str] = dataclasses.field(default=(), repr=False)

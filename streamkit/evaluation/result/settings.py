@@ -15,6 +15,8 @@ def settings_of(thing: Any) -> dict[str, Any]:
     """The constructor arguments of a learner, stream or measure; for a pipeline, its steps."""
     if isinstance(steps := getattr(thing, "steps", None), Mapping):
         return dict(steps)
+    if hasattr(thing, "get_params"):
+        return dict(thing.get_params(deep=False))
     names = parameters_of(type(thing))
     return {name: getattr(thing, name) for name in names if hasattr(thing, name)}
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy import special
 
 from streamkit.evaluation.result.run import Run
 from streamkit.terminal import printable
@@ -15,6 +16,8 @@ from streamkit.terminal import printable
 SPEED, SIZE = "rows_per_second", "model_bytes"
 DESCRIPTIVE = ("clusters", "unassigned", "alerts", "anomalies")
 """Figures of which neither more nor less is better."""
+LEVEL = 0.05
+"""Of all tests of significance."""
 LEFT_OUT_MARGIN = 0.05
 """How much more of the rows than a rival a learner may leave out, and still be called best."""
 
@@ -33,7 +36,7 @@ def title(figure: str) -> str:
 def folded(name: str, width: int) -> list[str]:
     """A long name in lines of about `width`, broken between its parts."""
     lines = [""]
-    for part in re.split(r"(?<=[:,|/])", printable(name)):
+    for part in re.split(r"(?<=[:,|/ ])", printable(name)):
         if len(lines[-1] + part) > width:
             lines.append("")
         lines[-1] += part
@@ -87,6 +90,22 @@ class Line:
     @property
     def failed(self) -> bool:
         return any(run.error for run in self.runs)
+
+    def score(self, figure: str) -> float:
+        return self.cells[figure].mean if figure in self.cells else math.nan
+
+    def is_cost(self, figure: str) -> bool:
+        return figure in (SIZE, *self.runs[0].smaller_is_better)
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """For each tuned parameter, the value that was chosen with each seed."""
+        names = dict.fromkeys(name for run in self.runs for name in run.chosen)
+        values = {x: [str(run.chosen.get(x, "-")).lower() for run in self.runs] for x in names}
+        return {
+            name: " / ".join(each if len({*each}) > 1 else each[:1])
+            for name, each in values.items()
+        }
 
     @property
     def detects(self) -> bool:
@@ -152,18 +171,32 @@ def by_kind(lines: Sequence[Line]) -> list[list[Line]]:
     return [others, detectors] if mixed else [list(lines)]
 
 
+def _is_worse(line: Line, best: Line, figure: str) -> bool:
+    """By a paired t-test over seeds. With one seed, any difference counts."""
+    own, leading = (
+        {x.seed: figures_of(x).get(figure, math.nan) for x in each.runs} for each in (line, best)
+    )
+    gaps = np.array([own[seed] - leading[seed] for seed in own.keys() & leading.keys()])
+    gaps = gaps[np.isfinite(gaps)]
+    if len(gaps) < 2:
+        return True
+    # scipy.stats would add a third of a second to each command.
+    critical = special.stdtrit(len(gaps) - 1, 1 - LEVEL / 2)
+    return bool(abs(gaps.mean()) > critical * gaps.std(ddof=1) / math.sqrt(len(gaps)))
+
+
 def _mark_best(lines: Sequence[Line], figure: str) -> None:
-    """Those that equal the best as printed are marked too."""
+    """Mark the best, and all that are not significantly worse or that equal it as printed."""
     rivals = [x for x in lines if figure in x.cells and not math.isnan(x.cells[figure].mean)]
     if len(rivals) < 2 or any(figure in (*line.meaningless, *line.flaws) for line in rivals):
         return
     run = rivals[0].runs[0]
-    choose = min if figure in (SIZE, *run.smaller_is_better) else max
-    best = choose((line.cells[figure] for line in rivals), key=lambda cell: cell.mean)
+    best = (min if rivals[0].is_cost(figure) else max)(rivals, key=lambda x: x.score(figure))
     allowed = min(line.left_out for line in rivals) + LEFT_OUT_MARGIN
     for line in rivals:
         cell = line.cells[figure]
-        if cell.text.partition("±")[0] == best.text.partition("±")[0]:
+        is_equal = cell.text.partition("±")[0] == best.cells[figure].text.partition("±")[0]
+        if is_equal or not _is_worse(line, best, figure):
             if line.collapsed and figure not in _FAIR_TO_ONE_CLUSTER:
                 cell.withheld = "it uses a single cluster"
             elif figure in run.skips_unassigned and line.left_out > allowed:

@@ -1,10 +1,12 @@
 """The summary as plain text, which reads the same on a terminal and in a pipe."""
 
 import itertools
+import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from streamkit.evaluation.result.notes import heading, notes_on
+from streamkit.evaluation.result.exports import Entry, Sheet
+from streamkit.evaluation.result.notes import heading, notes_on, tuning
 from streamkit.evaluation.result.summary import Line, by_kind, folded, ordered_figures, title
 from streamkit.terminal import printable
 
@@ -15,17 +17,11 @@ _GAP = "  "
 _NAME_WIDTH = 20
 
 
-def _column(line: Line, figures: Sequence[str]) -> list[str]:
-    """The cells, with their means under each other."""
-    if line.failed:
-        return ["failed"]
-    parts = []
-    for figure in figures:
-        cell = line.cells.get(figure)
-        mean, sign, spread = (cell.text if cell else "").partition(" ±")
-        parts.append((mean, sign + spread + ("*" if cell and cell.best else "")))
-    width = max(len(mean) for mean, _ in parts)
-    return [mean.rjust(width) + rest for mean, rest in parts]
+def _aligned(entries: Iterable[Entry]) -> list[str]:
+    """With their means under each other."""
+    parts = [(printable(each.text).partition(" ±"), "*" * each.bold) for each in entries]
+    width = max(len(mean) for (mean, _, _), _ in parts)
+    return [mean.rjust(width) + sign + spread + mark for (mean, sign, spread), mark in parts]
 
 
 def _block(columns: Sequence[_Column]) -> Iterator[str]:
@@ -40,19 +36,41 @@ def _block(columns: Sequence[_Column]) -> Iterator[str]:
         yield _GAP.join(texts).rstrip()
 
 
-def _table(lines: Sequence[Line], width: int) -> Iterator[str]:
-    """A column for each learner. Those that do not fit go in a further block."""
-    figures = ordered_figures(lines)
-    names: _Column = ([], [printable(title(figure)) for figure in figures])
+def _blocks(names: _Column, columns: Iterable[_Column], width: int) -> Iterator[str]:
+    """Columns that do not fit go in a further block."""
     blocks: list[list[_Column]] = [[]]
-    for line in lines:
-        column = folded(line.learner, _NAME_WIDTH), _column(line, figures)
+    for column in columns:
         if blocks[-1] and max(map(len, _block([names, *blocks[-1], column]))) > width:
             blocks.append([])
         blocks[-1].append(column)
     for block in blocks:
         yield ""
         yield from _block([names, *block])
+
+
+def _table(lines: Sequence[Line], width: int) -> Iterator[str]:
+    """A column for each learner."""
+    figures = ordered_figures(lines)
+    columns = [
+        (
+            folded(x.learner, _NAME_WIDTH),
+            ["failed"] if x.failed else _aligned(Entry.of(x, name) for name in figures),
+        )
+        for x in lines
+    ]
+    return _blocks(([], [printable(title(figure)) for figure in figures]), columns, width)
+
+
+def sheet_as_text(sheet: Sheet, width: int) -> str:
+    rows = [row for group in sheet.groups for row in group]
+    names = [printable(sheet.corner[-1])], [printable(name[-1]) for name, _ in rows]
+    columns = [
+        (folded(name, _NAME_WIDTH), _aligned(entries[at] for _, entries in rows))
+        for at, name in enumerate(sheet.columns)
+    ]
+    notes = [re.sub(r"\b[Bb]old\b", "*", printable(note)) for note in sheet.notes]
+    lines = [part for note in notes for part in textwrap.wrap(note, width)]
+    return "\n".join([*_blocks(names, columns, width), "", *lines]).strip("\n")
 
 
 def as_plain_text(summary: Mapping[str, Sequence[Line]], protocol: str, width: int = 80) -> str:
@@ -67,6 +85,9 @@ def as_plain_text(summary: Mapping[str, Sequence[Line]], protocol: str, width: i
         if notes := [part for note in notes_on(lines) for part in textwrap.wrap(note, width)]:
             out += [*notes, ""]
     cells = [cell for lines in summary.values() for line in lines for cell in line.cells.values()]
-    key = ["* best"] * any(cell.best for cell in cells)
-    key += ["± standard deviation over seeds"] * any("±" in cell.text for cell in cells)
+    has_seeds = any("±" in cell.text for cell in cells)
+    key = ["* best" + ", or not significantly worse" * has_seeds] * any(x.best for x in cells)
+    key += ["± standard deviation over seeds"] * has_seeds
+    for note in tuning([line for lines in summary.values() for line in lines]):
+        out += textwrap.wrap(note, width)
     return "\n".join([*out, "    ".join(key)]).rstrip()

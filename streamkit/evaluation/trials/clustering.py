@@ -61,11 +61,10 @@ class ClusteringTrial(Trial):
     def _step(self, chunk: Chunk) -> dict[str, float] | None:
         learns_first = self._protocol.name == "moa"
         before = chunk.before if isinstance(chunk, Prepared) and chunk.before else chunk
-        scored = (
-            self._score(before) if self.run.points > self._key_start and not learns_first else None
-        )
+        is_due, has_learned = not self._n_unscored, self.run.points > self._key_start
+        scored = self._score(before) if is_due and has_learned and not learns_first else None
         self.stopwatch.time(lambda: self._adapter.learn(chunk, flush=learns_first), len(chunk))
-        if learns_first and len(chunk) == self._protocol.window:
+        if is_due and learns_first and len(chunk) == self._protocol.window:
             scored = self._score(chunk)
         if scored is None:
             return None

@@ -63,27 +63,38 @@ class DetectionTrial(Trial):
         self._counts = np.zeros(4)
         self._alarms, self._incidents = Spans(), Spans()
 
-    def _step(self, chunk: Chunk) -> dict[str, float]:
+    def _step(self, chunk: Chunk) -> dict[str, float] | None:
         scores, alerts = self.stopwatch.time(
             lambda: self._adapter.score_and_learn(chunk), len(chunk)
         )
         if (unscored := np.isnan(scores)).any():
             raise InputError(f"the score of row {self.run.points + unscored.argmax() + 1} is NaN")
-        anomalous, ranking = np.zeros(len(chunk), dtype=np.bool_), None
+        anomalous = np.zeros(len(chunk), dtype=np.bool_)
         if chunk.labels is not None:
-            anomalous, ranking = self._is_anomaly(chunk.labels), ScoreCounts()
+            anomalous = self._is_anomaly(chunk.labels)
             self._ranking = self._ranking or ScoreCounts()
-            ranking.add(scores, anomalous)
-            self._ranking.add(scores, anomalous)
         flags = np.full(len(chunk), np.nan) if alerts is None else alerts
-        counts = np.array([len(chunk), flags.sum(), anomalous.sum(), (flags * anomalous).sum()])
-        self._counts += counts
-        position = self.run.points + self._n_keys * 2 * QUIET_ROWS  # No alarm spans two keys.
-        self._alarms.add(flags > 0, position)
-        self._incidents.add(anomalous, position)
         if not self._n_keys:
             self._trace(chunk, anomalous, flags, scores)
-        return {"rows": len(chunk), **self._wanted(ranking, counts)}
+        first = self._n_unscored
+        if first >= len(chunk):
+            return None
+        return self._count(
+            scores[first:], flags[first:], anomalous[first:], self.run.points + first
+        )
+
+    def _count(
+        self, scores: Floats, flags: np.ndarray, anomalous: Bools, position: int
+    ) -> dict[str, float]:
+        ranking = self._ranking and ScoreCounts()
+        for each in filter(None, (ranking, self._ranking)):
+            each.add(scores, anomalous)
+        counts = np.array([len(scores), flags.sum(), anomalous.sum(), (flags * anomalous).sum()])
+        self._counts += counts
+        position += self._n_keys * 2 * QUIET_ROWS  # No alarm spans two keys.
+        self._alarms.add(flags > 0, position)
+        self._incidents.add(anomalous, position)
+        return {"rows": len(scores), **self._wanted(ranking, counts)}
 
     def _summarise(self) -> None:
         self.run.mean = self._wanted(self._ranking, self._counts)

@@ -30,6 +30,11 @@ class Trial(abc.ABC):
     def _summarise(self) -> None:
         """Set the run's `mean` and `undefined`."""
 
+    @property
+    def _n_unscored(self) -> int:
+        """How many more rows are only learned."""
+        return max(self.run.unscored - (self.run.points - self._key_start), 0)
+
     def start_key(self, adapter: Any) -> None:
         """Go on with a new learner. Its figures are pooled with those of the keys before."""
         self._adapter, self._model = adapter, adapter.model

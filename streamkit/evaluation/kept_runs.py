@@ -1,0 +1,81 @@
+"""Finished runs on disk, so that an experiment repeats only what is missing or has changed."""
+
+import functools
+import hashlib
+import inspect
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from streamkit import registry
+from streamkit.evaluation.passes import Pass
+from streamkit.evaluation.result.records import record_of, run_of, versions
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.settings import plain
+from streamkit.output.paths import replacing
+
+
+class KeptRuns:
+    """A file for each run, named by a digest of all that decides its figures.
+
+    Only text says all about a learner or a stream, so the runs of objects are not kept.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] | None) -> None:
+        self._folder = Path(folder).expanduser() if folder else None
+        if self._folder:
+            self._folder.mkdir(exist_ok=True)
+        self._digest_of = functools.cache(_digest_of)
+        self._paths: dict[int, Path | None] = {}
+
+    def fill(self, single: Pass) -> bool:
+        """Give a pass of one run its kept result, if there is one."""
+        path = self._paths[id(single)] = self._path(single)
+        if path is None or not path.exists():
+            return False
+        run, (own,) = run_of(json.loads(path.read_bytes()), path), single.runs
+        run.learner, run.stream = own.learner, own.stream
+        single.runs = [run]
+        return True
+
+    def keep(self, single: Pass) -> None:
+        run: Run = single.runs[0]
+        if run.is_whole and not run.error and (path := self._paths.pop(id(single), None)):
+            with replacing(path) as file:
+                file.write(json.dumps(record_of(run)).encode())
+
+    def _path(self, single: Pass) -> Path | None:
+        (learner, seed), stream = single.entries[0], single.stream
+        given = learner.given, stream.given, *single.settings.asked.values()
+        if not (self._folder and stream.repeats and all(isinstance(each, str) for each in given)):
+            return None
+        source = stream.build(seed)
+        things = [registry.find("learner", registry.split(learner.given)[0]), type(source)]
+        things += map(type, single.settings.measures.values())
+        files = [*getattr(source, "paths", ()), *(path for x in things for path in _code_of(x))]
+        facts = [
+            learner.given,
+            None if registry.names_file(stream.given) else stream.given,
+            stream.file_options,
+            seed,
+            single.settings.record(),
+            single.settings.asked,
+            versions(),
+            [self._digest_of(path) for path in files],
+        ]
+        return (
+            self._folder / f"{hashlib.sha256(json.dumps(plain(facts)).encode()).hexdigest()}.json"
+        )
+
+
+def _code_of(cls: Any) -> list[Path]:
+    """The file of a class, and if it is in a package the files beside it."""
+    path = Path(inspect.getfile(sys.modules[cls.__module__]))
+    return sorted(path.parent.glob("*.py")) if "." in cls.__module__ else [path]
+
+
+def _digest_of(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

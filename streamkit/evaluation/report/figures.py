@@ -1,0 +1,127 @@
+"""Pictures for a paper. Each is as wide as one column of a two-column page, or as two."""
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from streamkit.evaluation.report.statistics import Comparison
+from streamkit.evaluation.result.run import Run
+from streamkit.evaluation.result.summary import folded, title
+from streamkit.plots.figure import COLUMN_INCHES, add_legend, literal, new_figure, series_style
+
+type Points = Mapping[str, Mapping[Any, Sequence[float]]]
+"""For each line of a panel, the scores at each value of a parameter."""
+
+
+def draw_ranks(comparison: Comparison, measure: str) -> Figure:
+    """A critical-difference diagram: a bar joins learners that do not differ significantly."""
+    order, cliques, count = comparison.order, comparison.cliques(), len(comparison.learners)
+    names = ["\n".join(folded(name, 24)) for name in comparison.learners]
+    half, step = (count + 1) // 2, 1 + max(name.count("\n") for name in names)
+    top = 0.5 * len(cliques) + 1
+    depth = top + step * (half - 0.5)
+    figure, (axes,) = new_figure(panel=(2 * COLUMN_INCHES, 0.75 + 0.19 * depth))
+    axes.set(xlim=(1, max(count, 2)), ylim=(depth, 0), yticks=[])
+    axes.grid(False)
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set_visible(True)
+    axes.xaxis.set(ticks_position="top", label_position="top")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlabel(literal(f"mean rank by {title(measure)} on {comparison.n_streams} streams"))
+    for place, learner in enumerate(order):
+        rank, is_left = comparison.ranks[learner], place < half
+        edge, y = (1, top + step * place) if is_left else (count, top + step * (count - 1 - place))
+        axes.plot([rank, rank, edge], [0, y, y], color="black", linewidth=0.7, clip_on=False)
+        axes.annotate(
+            literal(f"{names[learner]} ({rank:.2f})"),
+            (edge, y),
+            (-4 if is_left else 4, 0),
+            textcoords="offset points",
+            ha="right" if is_left else "left",
+            va="center",
+            size=9,
+        )
+    for place, clique in enumerate(cliques):
+        ends = comparison.ranks[[clique[0], clique[-1]]]
+        axes.plot(ends, [0.5 * place + 0.5] * 2, color="black", linewidth=3, clip_on=False)
+    return figure
+
+
+def draw_speed(points: Mapping[str, tuple[float, float]], measure: str) -> Figure:
+    """Each learner at its speed and its score."""
+    figure, (axes,) = new_figure(panel=(COLUMN_INCHES, 2.4))
+    dots: dict[str, Any] = {"linestyle": "", "markersize": 6}
+    handles = {
+        learner: axes.plot(*point, **series_style(index) | dots)[0]
+        for index, (learner, point) in enumerate(points.items())
+    }
+    axes.set(xscale="log", xlabel="rows a second", ylabel=literal(title(measure)))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if _span(axes) < 30 else (1,)))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    add_legend(figure, handles)
+    return figure
+
+
+def _span(axes: Any) -> float:
+    low, high = axes.get_xlim()
+    return float(high / low)
+
+
+def parameter_points(runs: Sequence[Run], parameter: str, measure: str) -> Points:
+    """The candidates of tuning, or else the runs whose learners have the parameter."""
+    points: dict[str, dict[Any, list[float]]] = {}
+    tuned = [run for run in runs if parameter in run.chosen]
+    for line, value, score in _tried(tuned, parameter) if tuned else _run(runs, parameter, measure):
+        points.setdefault(line, collections.defaultdict(list))[value].append(score)
+    return points
+
+
+def _tried(runs: Sequence[Run], parameter: str) -> Iterator[tuple[str, Any, float]]:
+    is_alone = len({run.learner for run in runs}) == 1
+    for run in runs:
+        for values, score in run.attempts:
+            yield (
+                run.stream if is_alone else f"{run.learner}, {run.stream}",
+                values[parameter],
+                score,
+            )
+
+
+def _run(runs: Sequence[Run], parameter: str, measure: str) -> Iterator[tuple[str, Any, float]]:
+    runs = [run for run in runs if parameter in run.learner_parameters and measure in run.mean]
+    is_alone = len({run.learner_class for run in runs}) == 1
+    for run in runs:
+        line = run.stream if is_alone else f"{run.learner_class}, {run.stream}"
+        yield line, run.learner_parameters[parameter], run.mean[measure]
+
+
+def draw_parameters(panels: Mapping[str, Points], measure: str, joined: bool) -> Figure:
+    """A panel for each parameter. Points are `joined` if nothing else varies between them."""
+    width = COLUMN_INCHES if len(panels) == 1 else 2 * COLUMN_INCHES / len(panels)
+    figure, all_axes = new_figure(1, len(panels), (width, 2.4))
+    handles = {}
+    for axes, (parameter, points) in zip(all_axes, panels.items(), strict=True):
+        values = list(dict.fromkeys(value for line in points.values() for value in line))
+        numbers = sorted(x for x in values if type(x) in (int, float) and np.isfinite(x))
+        if len(numbers) < len(values):
+            order = [*numbers, *(value for value in values if value not in numbers)]
+            places = {value: place for place, value in enumerate(order)}
+            axes.set_xticks(range(len(order)), [literal(str(each).lower()) for each in order])
+        else:
+            places = {value: value for value in numbers}
+            if numbers[0] > 0 and numbers[-1] >= 10 * numbers[0]:
+                axes.set_xscale("log")
+                axes.xaxis.set_minor_formatter(NullFormatter())
+        for index, (name, line) in enumerate(points.items()):
+            xy = sorted((places[value], np.mean(scores)) for value, scores in line.items())
+            style: dict[str, Any] = series_style(index) | ({} if joined else {"linestyle": ""})
+            (handles[name],) = axes.plot(*zip(*xy, strict=True), linewidth=1, **style)
+        axes.set_xlabel(literal(parameter))
+    all_axes[0].set_ylabel(literal(title(measure)))
+    add_legend(figure, handles)
+    return figure
