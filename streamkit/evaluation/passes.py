@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -96,7 +97,8 @@ class Pass:
         # With more threads, sums would round in another order, and depend on the number of jobs.
         with _blaming(*self.runs, culprit=culprit), threadpool_limits(1):
             self._settle_parameters()
-            self._feed(self._build(), on_rows)
+            if not stop_requested():
+                self._feed(self._build(), on_rows)
         return self.runs
 
     def _build(self) -> Stream:
@@ -142,7 +144,10 @@ class Pass:
             warm_up=None,
             tuning=None,
         )
-        tried = Pass(self.stream, [(each, run.seed) for each in candidates], settings)()
+        with warnings.catch_warnings(action="ignore"):  # Poor candidates are to be expected.
+            tried = Pass(self.stream, [(each, run.seed) for each in candidates], settings)()
+        if stop_requested():
+            return candidates[0]
         scores = np.array([each.mean.get(name, np.nan) for each in tried])
         if np.isnan(scores).all():
             raise tried[0].cause or InputError(

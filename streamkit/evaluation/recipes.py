@@ -59,7 +59,7 @@ class LearnerRecipe:
 
     @property
     def needs_classes(self) -> bool:
-        return tuning.CLASSES in self.options.values()
+        return any(map(tuning.CLASSES.search, self.options.values()))
 
     def with_options(self, options: Mapping[str, object]) -> LearnerRecipe:
         if not options:
@@ -69,8 +69,8 @@ class LearnerRecipe:
         return dataclasses.replace(self, given=registry.with_options(self.given, options))
 
     def with_classes(self, n_classes: int) -> LearnerRecipe:
-        names = [name for name, value in self.options.items() if value == tuning.CLASSES]
-        return self.with_options(dict.fromkeys(names, n_classes))
+        options = self.options.items()
+        return self.with_options({key: tuning.CLASSES.sub(str(n_classes), x) for key, x in options})
 
     def candidates(self, budget: int) -> list[LearnerRecipe]:
         return [self.with_options(each) for each in tuning.candidates(self.options, budget)]

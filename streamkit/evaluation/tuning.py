@@ -10,8 +10,8 @@ lazy from scipy.stats import qmc
 
 from streamkit.errors import ParameterError
 
-CLASSES = "classes"
-"""As a parameter's value, the stream's true number of classes."""
+CLASSES = re.compile(r"(?<![^\[,\s])classes(?![^\],\s])")
+"""As a value, or an item of a list, the stream's true number of classes."""
 
 _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)\s*"
 _RANGE = re.compile(rf"{_NUMBER}\.\.{_NUMBER}", re.IGNORECASE)

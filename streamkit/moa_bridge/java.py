@@ -18,7 +18,7 @@ def _start() -> None:
         metadata.version("jpype1")
     except metadata.PackageNotFoundError:
         raise ParameterError(
-            "MOA's learners need the extra `moa` of streamkit-ml, and `pip install --no-deps capymoa`"
+            "MOA's learners need streamkit's extra `moa`, and `pip install --no-deps capymoa`"
         ) from None
     if not jpype.isJVMStarted():
         try:

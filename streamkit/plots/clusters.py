@@ -154,7 +154,7 @@ def _draw(axes: Axes, snapshot: Snapshot, plane: Plane, colors: dict[int, str], 
 def _frame(snapshots: Sequence[Snapshot], plane: Plane) -> tuple[Figure, list[Axes]]:
     """A panel for the answer, and one for the truth if that is known."""
     has_truth = snapshots[-1].truth is not None
-    figure, panels = new_figure(1, 1 + has_truth, (3.9, 4.4) if has_truth else (5.6, 5.4))
+    figure, panels = new_figure(1, 1 + has_truth, (3.9, 4.9) if has_truth else (5.6, 5.4))
     span = plane.high - plane.low
     margin = 0.06 * np.where(span > 0, span, span.max() or np.abs(plane.low).max() or 1.0)
     (left, bottom), (right, top) = plane.low - margin, plane.high + margin

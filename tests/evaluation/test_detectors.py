@@ -50,7 +50,7 @@ def test_each_row_is_scored_before_it_is_learned(build):
         "alerts": np.mean(scores > 7),
         "anomalies": anomalous.mean(),
     }
-    result = streamkit.evaluate(build(), Rows(points, labels, ("a", "b")), window=70)
+    result = streamkit.evaluate(build(), Rows(points, labels, ("a", "b")), window=70, warm_up=0)
     assert {name: result.mean[name] for name in expected} == pytest.approx(expected)
     assert result.runs[0].windows["roc-auc"][1] == pytest.approx(
         metrics.roc_auc_score(anomalous[70:140], scores[70:140])
@@ -62,7 +62,7 @@ def test_a_river_detector_with_no_threshold_is_ranked_but_raises_no_alerts():
     settings = {"n_trees": 3, "height": 3, "window_size": 20}
     scores = row_by_row(anomaly.HalfSpaceTrees(**settings, seed=1), points / 10)
     text = "river.anomaly.HalfSpaceTrees:n_trees=3,height=3,window_size=20"
-    mean = streamkit.evaluate(text, pairs(points / 10, (labels == -1) * 1)).mean
+    mean = streamkit.evaluate(text, pairs(points / 10, (labels == -1) * 1), warm_up=0).mean
     assert mean["roc-auc"] == pytest.approx(metrics.roc_auc_score(labels == -1, scores))
     assert math.isnan(mean["f1"])
 

@@ -1,5 +1,6 @@
 import shlex
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -125,3 +126,24 @@ def test_what_cannot_be_checked_is_refused():
     result = CliRunner().invoke(main, ["check", "kmeans", "--only", "unit"])
     assert result.exit_code == 2
     assert "did you mean 'units'" in result.stderr
+
+
+class FixedRadius(streamkit.Clusterer):
+    def init(self, n_features):
+        self.leaders = np.empty((0, n_features))
+
+    def update(self, X, w):
+        for row in X:
+            if not (np.linalg.norm(self.leaders - row, axis=1) < 0.1).any():
+                self.leaders = np.vstack([self.leaders, row])[:50]
+
+    def query(self):
+        return streamkit.Clustering(self.leaders, 0.1)
+
+
+def test_a_method_with_a_fixed_radius_is_told_the_scale_and_can_declare_its_own(monkeypatch):
+    with pytest.raises(AssertionError, match=r"standard deviation of 0\.3 .* fixed_spread"):
+        streamkit.testing.check_quality(FixedRadius())
+    monkeypatch.setattr(FixedRadius, "fixed_spread", 0.01)
+    streamkit.testing.check_quality(FixedRadius())
+    assert "excused" in streamkit.testing.check_units(FixedRadius())

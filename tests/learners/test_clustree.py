@@ -83,7 +83,7 @@ def test_the_tree_stays_whole_while_its_rows_wander(seed, horizon, max_micro_clu
         assert len(model.answer.micro) <= max_micro_clusters
 
 
-def test_the_weights_sum_to_about_the_horizon():
+def test_a_row_keeps_a_twentieth_of_its_weight_after_one_horizon():
     model = ClusTree(1, horizon=2000, batch_size=10)
     model.learn_many(np.zeros((20_000, 1)))
-    assert model.answer.weights[0] == pytest.approx(2000, rel=0.01)
+    assert model.answer.weights[0] == pytest.approx(2000 / np.log(20), rel=0.01)

@@ -52,7 +52,9 @@ def test_evaluate_counts_the_alerts_of_run(n_rows):
     FRAME[:n_rows].to_csv("a.csv", index=False)
     detector = "gaussian:false_alarm_rate=0.05"
     found = answers(cli("run", "--learner", detector, "--stream", "a.csv"))
-    assert streamkit.evaluate(detector, "a.csv").mean["alerts"] == found.anomaly.mean() > 0
+    assert (
+        streamkit.evaluate(detector, "a.csv", warm_up=0).mean["alerts"] == found.anomaly.mean() > 0
+    )
 
 
 @pytest.mark.parametrize(

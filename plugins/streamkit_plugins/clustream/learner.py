@@ -44,7 +44,7 @@ class CluStream(MacroClusterer):
         float, Range(above=0, high=100), "How far a micro-cluster reaches, in RMS radii."
     ] = 2.0
 
-    caveat = "is streamkit's variant of CluStream (Aggarwal et al., 2003), not the original."
+    caveat = "streamkit's variant of CluStream (Aggarwal et al., 2003), not the original."
 
     class Form:
         summary: Annotated[TimedSummary, Sizes(slots="_capacity")]

@@ -44,7 +44,7 @@ class ClusTree(MacroClusterer):
     stream mining. Knowledge and Information Systems 29.
     """
 
-    caveat = "is streamkit's variant of ClusTree (Kranen et al., 2011), not the original."
+    caveat = "streamkit's variant of ClusTree (Kranen et al., 2011), not the original."
 
     class Form:
         tree: Annotated[Tree, Sizes(nodes="2 * _max_leaves")]

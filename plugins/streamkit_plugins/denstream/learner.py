@@ -89,7 +89,7 @@ class DenStream(Clusterer):
 
     keeps_rows = False
 
-    caveat = "is streamkit's variant of DenStream (Cao et al., 2006), not the original."
+    caveat = "streamkit's variant of DenStream (Cao et al., 2006), not the original."
 
     class Form:
         summary: DensitySummary

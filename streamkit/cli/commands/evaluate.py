@@ -111,7 +111,7 @@ def command(
         for path in series:
             result.plot_series(path)
     finally:
-        shown = Report(result) if folder else result
+        shown = Report(result) if folder and not result.interrupted else result
         click.echo(result.to_json() if as_json else shown.to_text(screen_width()))
     for message in result.failure_messages():
         click.echo(f"Error: {message}", err=True)

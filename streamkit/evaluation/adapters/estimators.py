@@ -27,7 +27,7 @@ class Estimator:
 
     @property
     def caveat(self) -> str:
-        refitted = "is a batch method, fitted anew on each window."
+        refitted = "a batch method, fitted anew on each window."
         return getattr(self.model, "caveat", "") if self._is_online else refitted
 
     @property

@@ -53,19 +53,28 @@ class Report:
         streams = dict.fromkeys(line.stream for line in having)
         return learners, {x: {line.learner: line for line in self._summary[x]} for x in streams}
 
-    def _scores(self, measure: str) -> tuple[list[str], np.ndarray]:
-        """On the streams that all learners were run on. A failure is NaN."""
+    def _scores(self, measure: str, *others: str) -> tuple[list[str], np.ndarray]:
+        """By stream, learner and figure, where all were run and the measure means something."""
         learners, streams = self._grid(measure)
-        shared = [lines for lines in streams.values() if lines.keys() >= {*learners}]
-        scores = [[lines[name].score(measure) for name in learners] for lines in shared]
-        return learners, np.reshape(scores, (len(shared), len(learners)))
+        shared = [
+            [x[name] for name in learners] for x in streams.values() if x.keys() >= {*learners}
+        ]
+        scores = [
+            [[line.score(figure) for figure in (measure, *others)] for line in lines]
+            for lines in shared
+            if not all(math.isnan(line.score(measure)) for line in lines)
+            and not any(measure in (*line.meaningless, *line.flaws) for line in lines)
+        ]
+        return learners, np.reshape(scores, (len(scores), len(learners), 1 + len(others)))
 
     def comparison(self, measure: str) -> Comparison | None:
-        """The mean ranks and the tests, if learners share a stream."""
+        """The mean ranks and the tests, if there is a stream to compare learners on."""
         learners, scores = self._scores(measure)
         is_cost = any(line.is_cost(measure) for line in self._lines)
         is_possible = len(scores) and len(learners) > 1
-        return Comparison(learners, -scores if is_cost else scores) if is_possible else None
+        return (
+            Comparison(learners, scores[..., 0] * (-1 if is_cost else 1)) if is_possible else None
+        )
 
     def _table(self, measure: str) -> Sheet:
         learners, streams = self._grid(measure)
@@ -151,15 +160,10 @@ class Report:
         return save_figure(figures.draw_speed(points, measure), path)
 
     def _speeds(self, measure: str) -> dict[str, tuple[float, float]]:
-        learners, streams = self._grid(measure)
-        shared = [lines for lines in streams.values() if lines.keys() >= {*learners}]
-        pairs = np.reshape(
-            [[x[name].score(y) for name in learners for y in (SPEED, measure)] for x in shared],
-            (len(shared), len(learners), 2),
-        )
+        learners, pairs = self._scores(measure, SPEED)
         pairs = pairs[np.isfinite(pairs).all(axis=(1, 2))]
         return {
-            name: (math.exp(np.log(pairs[:, at, 0]).mean()), float(pairs[:, at, 1].mean()))
+            name: (math.exp(np.log(pairs[:, at, 1]).mean()), float(pairs[:, at, 0].mean()))
             for at, name in enumerate(learners if len(pairs) else ())
         }
 
@@ -237,7 +241,8 @@ def _verdict(comparison: Comparison) -> str:
     is_tested = not math.isnan(comparison.friedman)
     friedman = f" Friedman's test gives p = {_p_text(comparison.friedman)}." * is_tested
     return (
-        f"Ranks are over the {count} that all were run on, and a failure ranks last.{friedman} "
+        f"Ranks are over the {count} on which all can be compared, and a failure ranks last."
+        f"{friedman} "
         "Bold marks the ranks that are not significantly worse than the best, by Wilcoxon's test "
         "with Holm's correction at the 5% level."
     )

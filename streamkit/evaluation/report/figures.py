@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 lazy from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -59,17 +60,19 @@ def draw_speed(points: Mapping[str, tuple[float, float]], measure: str) -> Figur
         learner: axes.plot(*point, **series_style(index) | dots)[0]
         for index, (learner, point) in enumerate(points.items())
     }
-    axes.set(xscale="log", xlabel="rows a second", ylabel=literal(title(measure)))
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if _span(axes) < 30 else (1,)))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set(xlabel="rows a second", ylabel=literal(title(measure)))
+    _by_ratios(axes, EngFormatter(sep=""))
     add_legend(figure, handles)
     return figure
 
 
-def _span(axes: Any) -> float:
+def _by_ratios(axes: Axes, labels: Any) -> None:
+    """A logarithmic x axis, with enough plain numbers to read it by."""
+    axes.set_xscale("log")
     low, high = axes.get_xlim()
-    return float(high / low)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,)))
+    axes.xaxis.set_major_formatter(labels)
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def parameter_points(runs: Sequence[Run], parameter: str, measure: str) -> Points:
@@ -114,13 +117,12 @@ def draw_parameters(panels: Mapping[str, Points], measure: str, joined: bool) ->
             axes.set_xticks(range(len(order)), [literal(str(each).lower()) for each in order])
         else:
             places = {value: value for value in numbers}
-            if numbers[0] > 0 and numbers[-1] >= 10 * numbers[0]:
-                axes.set_xscale("log")
-                axes.xaxis.set_minor_formatter(NullFormatter())
         for index, (name, line) in enumerate(points.items()):
             xy = sorted((places[value], np.mean(scores)) for value, scores in line.items())
             style: dict[str, Any] = series_style(index) | ({} if joined else {"linestyle": ""})
             (handles[name],) = axes.plot(*zip(*xy, strict=True), linewidth=1, **style)
+        if len(numbers) == len(values) and 0 < 10 * numbers[0] <= numbers[-1]:
+            _by_ratios(axes, "{x:g}")
         axes.set_xlabel(literal(parameter))
     all_axes[0].set_ylabel(literal(title(measure)))
     add_legend(figure, handles)

@@ -15,7 +15,7 @@ from streamkit.terminal import printable
 COLUMN_POINTS, PAGE_POINTS = 240, 500
 """The widths of one column of a two-column page, and of both."""
 
-_LETTER, _PADDING = 4.3, 6
+_LETTER, _PADDING, _TINY = 4.3, 6, 0.82
 _HEADING_LETTERS, _NAME_LETTERS = 12, 22
 # pdfLaTeX knows these only as commands in formulas.
 _SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩϵϕ±≤≥≠≈∞"
@@ -101,6 +101,12 @@ def _latex(text: str) -> str:
     return re.sub(r"^-(?=\d)", "$-$", text)
 
 
+def _latex_entry(entry: Entry) -> str:
+    mean, sign, spread = entry.text.partition(" ±")
+    text = rf"\textbf{{{_latex(mean)}}}" if entry.bold else _latex(mean)
+    return text + rf"\,{{\tiny$\pm${_latex(spread)}}}" * bool(sign)
+
+
 def _stacked(lines: Sequence[str], side: str) -> str:
     text = r"\\".join(map(_latex, lines))
     return (
@@ -112,7 +118,9 @@ def _stacked(lines: Sequence[str], side: str) -> str:
 
 def _points(texts: Iterable[str]) -> float:
     """About the width of a column, in a ten-point document."""
-    return _PADDING + _LETTER * max(map(len, texts), default=0)
+    parts = (text.partition(" ±") for text in texts)
+    letters = (len(mean) + _TINY * len(sign + spread) for mean, sign, spread in parts)
+    return _PADDING + _LETTER * max(letters, default=0)
 
 
 def as_latex(sheet: Sheet, width: float) -> str:
@@ -137,12 +145,7 @@ def as_latex(sheet: Sheet, width: float) -> str:
                 text = _stacked(folded(heading, int(width / _LETTER)), "l")
                 out.append(rf"\multicolumn{{{len(block) + 1}}}{{l}}{{\textit{{{text}}}}} \\")
             for (*_, name), entries in group:
-                texts = [
-                    (r"\textbf{{{}}}" if entries[at].bold else "{}").format(
-                        _latex(entries[at].text)
-                    )
-                    for at in block
-                ]
+                texts = [_latex_entry(entries[at]) for at in block]
                 out.append(
                     " & ".join([_stacked(folded(name, _NAME_LETTERS), "l"), *texts]) + r" \\"
                 )

@@ -50,8 +50,8 @@ def _marks(cells: Sequence[Cell]) -> Iterator[str]:
         yield "± is the standard deviation over seeds."
     if any(cell.best for cell in cells):
         yield (
-            "Bold marks the best on a stream, and those not significantly worse by a paired t-test "
-            "over seeds at the 5% level."
+            "Bold marks the best on a stream, and those not significantly worse by Fisher's least "
+            "significant difference over seeds, at the 5% level."
             if has_seeds
             else "Bold marks the best on a stream, and with one seed is no test of significance."
         )

@@ -171,18 +171,34 @@ def by_kind(lines: Sequence[Line]) -> list[list[Line]]:
     return [others, detectors] if mixed else [list(lines)]
 
 
-def _is_worse(line: Line, best: Line, figure: str) -> bool:
-    """By a paired t-test over seeds. With one seed, any difference counts."""
-    own, leading = (
-        {x.seed: figures_of(x).get(figure, math.nan) for x in each.runs} for each in (line, best)
+def _least_difference(rivals: Sequence[Line], figure: str) -> float:
+    """Fisher's least significant difference between means, with the seeds as blocks.
+
+    One figure for all pairs means that no learner is marked while a better one is not.
+    """
+    seeds = set.intersection(*({run.seed for run in line.runs} for line in rivals))
+    values = np.array(
+        [
+            [
+                _comparable(figures_of(run).get(figure, math.nan), figure)
+                for run in line.runs
+                if run.seed in seeds
+            ]
+            for line in rivals
+        ]
     )
-    gaps = np.array([own[seed] - leading[seed] for seed in own.keys() & leading.keys()])
-    gaps = gaps[np.isfinite(gaps)]
-    if len(gaps) < 2:
-        return True
-    # scipy.stats would add a third of a second to each command.
-    critical = special.stdtrit(len(gaps) - 1, 1 - LEVEL / 2)
-    return bool(abs(gaps.mean()) > critical * gaps.std(ddof=1) / math.sqrt(len(gaps)))
+    values = values[:, np.isfinite(values).all(axis=0)]
+    if (n_seeds := values.shape[1]) < 2:
+        return 0.0
+    values -= values.mean(axis=0)
+    freedom = (len(rivals) - 1) * (n_seeds - 1)
+    variance = np.sum((values - values.mean(axis=1, keepdims=True)) ** 2) / freedom
+    return float(special.stdtrit(freedom, 1 - LEVEL / 2) * math.sqrt(2 * variance / n_seeds))
+
+
+def _comparable(value: float, figure: str) -> float:
+    """Costs differ by factors."""
+    return math.log(value) if figure in (SPEED, SIZE) and value > 0 else value
 
 
 def _mark_best(lines: Sequence[Line], figure: str) -> None:
@@ -192,11 +208,13 @@ def _mark_best(lines: Sequence[Line], figure: str) -> None:
         return
     run = rivals[0].runs[0]
     best = (min if rivals[0].is_cost(figure) else max)(rivals, key=lambda x: x.score(figure))
+    least = _least_difference(rivals, figure)
     allowed = min(line.left_out for line in rivals) + LEFT_OUT_MARGIN
     for line in rivals:
         cell = line.cells[figure]
         is_equal = cell.text.partition("±")[0] == best.cells[figure].text.partition("±")[0]
-        if is_equal or not _is_worse(line, best, figure):
+        gap = _comparable(cell.mean, figure) - _comparable(best.score(figure), figure)
+        if is_equal or abs(gap) < least:
             if line.collapsed and figure not in _FAIR_TO_ONE_CLUSTER:
                 cell.withheld = "it uses a single cluster"
             elif figure in run.skips_unassigned and line.left_out > allowed:
