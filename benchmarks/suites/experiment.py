@@ -18,10 +18,10 @@ def tables():
     table, *notes = report.to_markdown().partition("\n| ARI, p")[0].strip().split("\n\n")
     header, _, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
     method = (
-        "The prequential ARI of `examples/experiment.toml`: up to 10,000 rows of each stream, scaled "
-        "from 0 to 1, and three seeds. `ATPC` has its defaults. CluStream, ClusTree and Birch are "
-        "told the number of classes, and tuning may tell `ATPC tuned`. HDBSCAN sees only a window "
-        "of 500 rows or fewer. ATPC's constants were chosen on other data and on the RBF, Segments, "
-        "Chameleon and KDD sets."
+        "The prequential ARI of `examples/experiment.toml`: up to 10,000 rows of each stream, "
+        "scaled from 0 to 1, and three seeds. `ATPC` has its defaults, which were chosen on data "
+        "that includes the RBF, Segments, Chameleon and KDD sets. CluStream, ClusTree and Birch "
+        "are told the number of classes, and tuning may tell `ATPC tuned`. HDBSCAN sees only a "
+        "window of 500 rows or fewer."
     )
     yield Table("Tuned rivals on twelve streams", " ".join([method, *notes]), header, rows)
