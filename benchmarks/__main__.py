@@ -53,14 +53,17 @@ def write_section(name: str, text: str) -> None:
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(SUITES))
 @click.option("--dry-run", is_flag=True, help="Only print the tables.")
-def main(names: tuple[str, ...], dry_run: bool) -> None:
+@click.option(
+    "--details", is_flag=True, help="Print the further tables, which the page leaves out."
+)
+def main(names: tuple[str, ...], dry_run: bool, details: bool) -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     for name in names or SUITES:
-        tables = []
-        for table in importlib.import_module(f"{suites.__name__}.{name}").tables():
+        suite, tables = importlib.import_module(f"{suites.__name__}.{name}"), []
+        for table in getattr(suite, "details" if details else "tables", list)():
             click.echo(table)
             tables.append(str(table))
-        if not dry_run:
+        if tables and not (dry_run or details):
             write_section(name, "\n".join([*tables, machine()]))
             write_section("libraries", libraries())
 

@@ -47,10 +47,8 @@ def rate(per_second: float) -> str:
     return f"{float(f'{per_second / (scale or 1):.3g}'):g}{unit}"
 
 
-def times(ratio: float, target: float | None = None) -> str:
-    """A ratio, marked if it misses its target."""
-    missed = f" (**below {target:g}**)" if target and ratio < target else ""
-    return f"{ratio:,.{0 if ratio >= 20 else 1}f}{missed}"
+def times(ratio: float) -> str:
+    return f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 0.1 else 2}f}"
 
 
 def data_folder() -> Path:

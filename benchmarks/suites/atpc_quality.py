@@ -58,7 +58,7 @@ def rbf_quality():
         "refit is scikit-learn's k-means on the last window, told k = 5, with -1 beyond three "
         "median distances. The five files from MOA's generator were in view while ATPC was "
         "designed; the ten seeds of `rbf` were not. `moa-cmm` is under `--protocol moa`, on three "
-        "of those seeds. Targets for the means: ARI 0.95, `moa-cmm` 0.97.",
+        "of those seeds.",
         ["Stream", "ATPC, MOA's file", "Refit, MOA's file", "ATPC, fresh seeds", "`moa-cmm`"],
         [*rows, ["**Mean**", *means]],
     )
@@ -101,7 +101,7 @@ def still_quality():
         rows.append([k, dims, len(model.centers), f"{noise:.1%}", late])
     return Table(
         "Clean, still Gaussian clusters",
-        "The same family with no drift and no noise, after 100,000 rows. Target: under 1% noise.",
+        "The same family with no drift and no noise, after 100,000 rows.",
         ["Clusters", "Dimensions", "Found", "New rows called noise", "Events after row 5,000"],
         rows,
     )
@@ -193,5 +193,12 @@ def events():
 
 
 def tables():
-    for table in (rbf_quality, gaussian_quality, still_quality, hard_quality, kdd_quality, events):
-        yield table()
+    yield rbf_quality()
+    yield kdd_quality()
+
+
+def details():
+    yield gaussian_quality()
+    yield still_quality()
+    yield hard_quality()
+    yield events()

@@ -42,7 +42,7 @@ def _many_row(name, points):
         rounds=5,
     )
     rates = [rate(len(points) / time) for time in (ours, peer, predicting)]
-    return [name, f"{len(points):,}", *rates[:2], times(peer / ours, 2), rates[2]]
+    return [name, f"{len(points):,}", *rates[:2], times(peer / ours), rates[2]]
 
 
 def speed_many():
@@ -70,7 +70,7 @@ def speed_clustree():
         points = rows_of(stream, 200_000).points
         ours = len(points) / seconds(lambda points=points: _learn([points]))[0]
         theirs = moa.learn_rate("clustree.ClusTree", points)
-        rows.append([f"`{stream}`", rate(ours), rate(theirs), times(ours / theirs, 5)])
+        rows.append([f"`{stream}`", rate(ours), rate(theirs), times(ours / theirs)])
     return Table(
         "`learn_many` beside MOA",
         "Rows a second on the same 200,000 rows. MOA's ClusTree runs natively in a warm JVM.",
@@ -107,7 +107,7 @@ def speed_batch_peers():
         peer.fit(points[:5_000])  # It compiles.
         ours = seconds(label, rounds=2)[0]
         theirs = seconds(lambda points=points, peer=peer: peer.fit_predict(points), rounds=1)[0]
-        cells = f"{ours:.2f}", type(peer).__name__, f"{theirs:.1f}", times(theirs / ours, 10)
+        cells = f"{ours:.2f}", type(peer).__name__, f"{theirs:.1f}", times(theirs / ours)
         rows.append([name, *cells])
     return Table(
         "Labelling 100,000 rows, beside batch methods",
@@ -137,7 +137,7 @@ def speed_one():
     for stream in SPEED_STREAMS:
         rows = dicts(rows_of(stream, 500_000).points)
         sample = rows[:: len(rows) // 25_000]
-        for predict, target in ((False, 3), (True, 2)):
+        for predict in (False, True):
             ours, theirs = seconds(
                 _row_by_row(ATPC, rows, predict),
                 _row_by_row(lambda: cluster.KMeans(5, seed=1), sample, predict),
@@ -145,9 +145,7 @@ def speed_one():
             )
             ours, theirs = len(rows) / ours, len(sample) / theirs
             calls = "`predict_one` + `learn_one`" if predict else "`learn_one`"
-            table.append(
-                [f"`{stream}`", calls, rate(ours), rate(theirs), times(ours / theirs, target)]
-            )
+            table.append([f"`{stream}`", calls, rate(ours), rate(theirs), times(ours / theirs)])
     return Table(
         "Row by row",
         "Rows a second with dicts: 500,000 for ATPC, and 25,000 spread over the same rows for "
@@ -208,5 +206,12 @@ def growth():
 
 
 def tables():
-    for table in (speed_many, speed_batch_peers, speed_clustree, speed_one, speed_inputs, growth):
-        yield table()
+    yield speed_many()
+    yield speed_batch_peers()
+    yield speed_clustree()
+    yield speed_one()
+
+
+def details():
+    yield speed_inputs()
+    yield growth()

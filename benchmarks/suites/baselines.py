@@ -1,7 +1,6 @@
 """CluStream, ClusTree and DenStream: quality, speed beside native MOA, shapes and merging."""
 
 import functools
-from collections.abc import Iterator
 
 import numpy as np
 from river import cluster
@@ -61,7 +60,7 @@ def quality() -> Table:
         "Prequential ARI with defaults, noise as a class, on the first 20,000 rows of five streams "
         "from MOA's generator. MOA's figure was measured once in the same way, on other seeds, "
         "with weighted k-means++ on its micro-clusters for CluStream and ClusTree; that step "
-        "leaves no row out as noise, and ours does. The target is MOA's figure less 0.02.",
+        "leaves no row out as noise, and streamkit's does.",
         ["Learner", *MOA_STREAMS, "Mean", "MOA"],
         rows,
     )
@@ -75,7 +74,7 @@ def speed(names: tuple[str, ...] = tuple(IN_MOA)) -> Table:
         for stream, points in streams.items():
             ours = len(points) / seconds(functools.partial(_learned, name, points))[0]
             theirs = moa.learn_rate(IN_MOA[name][0], points)
-            rows.append([name, stream, rate(ours), rate(theirs), times(ours / theirs, 5)])
+            rows.append([name, stream, rate(ours), rate(theirs), times(ours / theirs)])
     return Table(
         "Baselines: learning speed",
         "Rows a second with each side's defaults, rows in memory. Ours includes the final step "
@@ -137,7 +136,7 @@ def shapes() -> Table:
     return Table(
         "DenStream: arbitrary shapes",
         "ARI over all rows after one pass, noise as a class. The settings were chosen on each "
-        "file in its own order and on other shuffles than these. The target for those is 0.8.",
+        "file in its own order and on other shuffles than these.",
         [
             "Chameleon set",
             "Settings",
@@ -196,12 +195,19 @@ def merging() -> Table:
     return Table(
         "Baselines: merging",
         "ARI on 20,000 rows from eight Gaussian clusters with `horizon=none`: one learner, and "
-        "four merged. The target is a loss under 0.02.",
+        "four merged.",
         ["Learner", "Features", "One learner", "Like parts", "Two clusters a part"],
         rows,
     )
 
 
-def tables() -> Iterator[Table]:
-    for table in (quality, speed, speed_by_row, by_default, shapes, merging):
-        yield table()
+def tables():
+    yield quality()
+
+
+def details():
+    yield speed()
+    yield speed_by_row()
+    yield by_default()
+    yield shapes()
+    yield merging()

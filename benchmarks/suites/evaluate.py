@@ -47,7 +47,7 @@ def whole_process() -> Table:
     for dims in (2, 20):
         theirs = _moa_seconds("clustree.ClusTree", dims)
         ours = _best(f"{MAIN_JOB}:dims={dims}")[0]
-        rows.append([dims, f"{ours:.2f}", f"{theirs:.2f}", times(theirs / ours, 3)])
+        rows.append([dims, f"{ours:.2f}", f"{theirs:.2f}", times(theirs / ours)])
     return Table(
         "The main job, as a whole process",
         f"Wall seconds of `streamkit {MAIN_JOB}`, compiled already, and of MOA's "
@@ -69,7 +69,7 @@ def paper_grid() -> Table:
         "CMM, purity and silhouette.",
         ["Jobs", "streamkit, 16 runs", "MOA, 3 runs", "Times as fast"],
         [
-            [jobs, f"{seconds:.1f}", f"{theirs:.1f}", times(theirs / seconds, 1)]
+            [jobs, f"{seconds:.1f}", f"{theirs:.1f}", times(theirs / seconds)]
             for jobs, seconds in enumerate(ours, 1)
         ],
     )
@@ -121,5 +121,12 @@ def other_commands() -> Table:
     )
 
 
-def tables() -> list[Table]:
-    return [whole_process(), paper_grid(), first_run(), growth(), other_commands()]
+def tables():
+    yield whole_process()
+    yield first_run()
+
+
+def details():
+    yield paper_grid()
+    yield growth()
+    yield other_commands()

@@ -1,6 +1,5 @@
 """Fuzzy c-means: its variants' accuracy, and speed beside scikit-fuzzy and scikit-learn."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -14,19 +13,18 @@ from benchmarks.suites.kmeans import speed_cases, speed_row
 from streamkit import make_learner
 from streamkit_plugins import FCM
 
-# Each variant's parameters, and the accuracies of an independent NumPy prototype.
 BATCH = {
-    "ten starts": ("", (89.3, 96.6, 35.7, 78.2, 90.3, 28.5)),
-    "GA-FCM": ("seeding=genetic", (89.3, 96.6, 35.9, 86.1, 95.4, 34.4)),
-    "WG-FCM, 1/LOF": ("seeding=genetic,weighting=lof", (90.7, 96.6, 35.9, 89.8, 96.6, 36.0)),
-    "WG-FCM": ("seeding=genetic,weighting=density", (92.7, 96.6, 36.9, 92.7, 96.6, 36.7)),
-    "density, ten starts": ("weighting=density", (92.7, 96.6, 38.6, 92.7, 96.6, 38.6)),
+    "ten starts": "",
+    "GA-FCM": "seeding=genetic",
+    "WG-FCM, 1/LOF": "seeding=genetic,weighting=lof",
+    "WG-FCM": "seeding=genetic,weighting=density",
+    "density, ten starts": "weighting=density",
 }
 STREAMING = {
-    "default": ("", (99.8, 98.2, 99.0, 97.9)),
-    "`horizon=None`": ("horizon=none", (99.8, 81.6, 63.2, 89.0)),
-    "density weights": ("weighting=density", (99.8, 98.2, 99.0, 99.8)),
-    "genetic seeding": ("seeding=genetic", (99.8, 98.2, 99.0, 97.6)),
+    "default": "",
+    "`horizon=None`": "horizon=none",
+    "density weights": "weighting=density",
+    "genetic seeding": "seeding=genetic",
 }
 CHANGES = ("still", "gradual", "abrupt", "outliers")
 
@@ -34,10 +32,6 @@ CHANGES = ("still", "gradual", "abrupt", "outliers")
 def _accuracy(truth: np.ndarray, found: np.ndarray) -> float:
     table = contingency_matrix(truth, found)
     return 100 * table[linear_sum_assignment(-table)].sum() / len(truth)
-
-
-def _beside(scores: list[float], references: tuple[float, ...]) -> list[str]:
-    return [f"{score:.1f} ({known:.1f})" for score, known in zip(scores, references, strict=True)]
 
 
 def _labelled(name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -64,13 +58,13 @@ def _batch_accuracy(options: str, points: np.ndarray, labels: np.ndarray, outlie
 
 def batch_accuracy() -> Table:
     sets, rows = [_labelled(name) for name in ("iris", "wine", "vowel_deterding")], []
-    for name, (options, references) in BATCH.items():
+    for name, options in BATCH.items():
         scores = [_batch_accuracy(options, *data, share) for share in (0, 0.1) for data in sets]
-        rows.append([name, *_beside(scores, references)])
+        rows.append([name, *(f"{score:.1f}" for score in scores)])
     return Table(
         "Fuzzy c-means: batch accuracy",
-        "Accuracy in % of `solve`, mean of 20 seeds; in brackets, a plain NumPy prototype's on "
-        "other draws. Wine is standardised, and m is chosen on the clean data. Outliers are 10% "
+        "Accuracy in % of `solve`, mean of 20 seeds. "
+        "Wine is standardised, and m is chosen on the clean data. Outliers are 10% "
         "more rows, uniform in five times the bounding box, and are not scored.",
         ["Variant", "Iris", "Wine", "Vowel", "Iris, outliers", "Wine, outliers", "Vowel, outliers"],
         rows,
@@ -101,16 +95,16 @@ def _streaming_accuracy(options: str, change: str, seed: int) -> float:
 
 def streaming_accuracy() -> Table:
     rows = []
-    for name, (options, references) in STREAMING.items():
+    for name, options in STREAMING.items():
         scores = [
             np.mean([_streaming_accuracy(options, change, seed) for seed in range(100, 110)])
             for change in CHANGES
         ]
-        rows.append([name, *_beside(scores, references)])
+        rows.append([name, *(f"{score:.1f}" for score in scores)])
     return Table(
         "Fuzzy c-means: streaming accuracy",
         "Predict, then learn: accuracy in % over the second half of 20,480 rows, matched per "
-        "1,024, mean of ten seeds; in brackets, the prototype's, which restarts only if it fades. "
+        "1,024, mean of ten seeds.  "
         "Five unit Gaussians in [-5, 5]^10 stay, move to new places gradually or at the midpoint, "
         "or come with 10% of unscored outliers in [-40, 40]^10.",
         ["Variant", *CHANGES],
@@ -127,7 +121,7 @@ def batch_speed() -> Table:
             count = solve().n_iterations
             ours, theirs = seconds(solve, partial(skfuzzy.cmeans, points.T, 5, m, 0, count))
             rates = [rate(n_rows * count / time) for time in (ours, theirs)]
-            rows.append([f"{name}, {n_rows:,} rows", f"{m:g}", *rates, times(theirs / ours, 3)])
+            rows.append([f"{name}, {n_rows:,} rows", f"{m:g}", *rates, times(theirs / ours)])
     return Table(
         "Fuzzy c-means: batch speed",
         "Rows times iterations a second: five centres, up to ten iterations, checks included.",
@@ -141,10 +135,15 @@ def streaming_speed() -> Table:
         "Fuzzy c-means: streaming speed",
         "Rows a second through `learn_many` and `partial_fit` of a new model, in chunks of 1,024.",
         ["Data", "k", "`fcm`", "MiniBatchKMeans", "Ratio"],
-        [speed_row("fcm", data, points, 5, 1) for data, points in speed_cases().items()],
+        [speed_row("fcm", data, points, 5) for data, points in speed_cases().items()],
     )
 
 
-def tables() -> Iterator[Table]:
-    for table in (batch_accuracy, streaming_accuracy, batch_speed, streaming_speed):
-        yield table()
+def tables():
+    yield batch_accuracy()
+
+
+def details():
+    yield streaming_accuracy()
+    yield batch_speed()
+    yield streaming_speed()

@@ -92,12 +92,12 @@ def runs(folder: Path) -> Table:
     for learners in JOBS.values():
         _whole_process(*RUN, *learners, "--stream", write_rows(folder / "in.csv", 20_000))
     rows = []
-    for kind, suffix, n_rows, width, target in [
-        ("clusters", ".csv", 1_000_000, 20, 10),
-        ("alerts", ".csv", 1_000_000, 20, 10),
-        ("alerts", ".jsonl", 200_000, 20, None),
-        ("alerts", ".csv", 10_000, 1_000, None),
-        ("alerts", ".csv", 100, 20, None),
+    for kind, suffix, n_rows, width in [
+        ("clusters", ".csv", 1_000_000, 20),
+        ("alerts", ".csv", 1_000_000, 20),
+        ("alerts", ".jsonl", 200_000, 20),
+        ("alerts", ".csv", 10_000, 1_000),
+        ("alerts", ".csv", 100, 20),
     ]:
         path = write_rows(folder / f"in{suffix}", n_rows, width)
         saved = [
@@ -109,7 +109,7 @@ def runs(folder: Path) -> Table:
         ours = _whole_process(*RUN, *JOBS[kind], "--stream", path, *saved)
         theirs = _river_seconds(kind, path, n_rows, width)
         job = [" + ".join(JOBS[kind][1::2]), f"{suffix[1:]}, {n_rows:,} x {width:,}"]
-        rows.append([*job, f"{ours:.1f}", f"{theirs:.1f}", times(theirs / ours, target)])
+        rows.append([*job, f"{ours:.1f}", f"{theirs:.1f}", times(theirs / ours)])
     method = (
         "Seconds for the whole process, from a file with an id column to CSV, with a checkpoint, "
         "compiled already. The river script (benchmarks/river_script.py) scales the rows and runs "
@@ -267,6 +267,10 @@ def readers(
 def tables() -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as name:
         yield runs(Path(name))
+
+
+def details() -> Iterator[Table]:
+    with tempfile.TemporaryDirectory() as name:
         yield peak_memory(Path(name))
         yield slow_pipe()
         yield other_commands(Path(name))

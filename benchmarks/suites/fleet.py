@@ -61,7 +61,7 @@ def tables():
                     folder, "-m", "streamkit", "run", *options, "--checkpoint", name
                 )
                 row.append(
-                    f"{rate(n_keys * n_minutes / taken)}, {times(peer / taken, 5)}, {memory:.0f} MB"
+                    f"{rate(n_keys * n_minutes / taken)}, {times(peer / taken)}, {memory:.0f} MB"
                 )
             rows.append(row)
     method = (

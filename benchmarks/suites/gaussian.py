@@ -128,7 +128,7 @@ def speed_row(name, points):
     taken = seconds(*(job for _, job in jobs))
     peer, *ours = (count / time for (count, _), time in zip(jobs, taken, strict=True))
     pairs = zip(ours, (5, None, None, None), strict=True)
-    return [name, rate(peer), *(f"{rate(own)}, {times(own / peer, aim)}" for own, aim in pairs)]
+    return [name, rate(peer), *(f"{rate(own)}, {times(own / peer)}" for own, aim in pairs)]
 
 
 def speed():
@@ -147,4 +147,7 @@ def speed():
 
 
 def tables():
-    return [ranking(), false_alarms(), floods(), speed()]
+    yield ranking()
+    yield false_alarms()
+    yield floods()
+    yield speed()

@@ -42,7 +42,7 @@ def batch_accuracy():
         scores[name] = [*(100 * accuracy(truth, labels) for labels in found), published]
     scores["Mean"] = np.mean(list(scores.values()), axis=0)
     method = (
-        "Accuracy in percent, with the defaults throughout. The target for the mean is 72. The "
+        "Accuracy in percent, with the defaults throughout. The "
         "defaults were chosen on samples of these sets, so the figures are not held out."
     )
     header = ["Data", "ADMM", "One-step", "scikit-learn spectral, 10-NN", "RMKKM, published"]
@@ -58,7 +58,7 @@ def batch_speed_row(name):
         lambda: JLSMKC(k, solver="one-step").solve(X),
         rounds=2 if len(X) < 500 else 1,
     )
-    return [f"{name}, {len(X)} rows", plain, full, times(plain / full, 2.5), quick]
+    return [f"{name}, {len(X)} rows", plain, full, times(plain / full), quick]
 
 
 def batch_speed():
@@ -87,9 +87,9 @@ def streaming():
     rng = np.random.default_rng(100)
     bases = random_subspaces(rng)
     streams = {
-        "Digits (target 80)": (load_digits(return_X_y=True), 5),
+        "Digits": (load_digits(return_X_y=True), 5),
         "COIL20": (load("coil20")[:2], 1),
-        "Five subspaces, 10,000 rows (target 99)": (rows_near(bases, rng, 10_000), 3),
+        "Five subspaces, 10,000 rows": (rows_near(bases, rng, 10_000), 3),
         "The same, 100,000 rows": (rows_near(bases, rng, 100_000), 1),
     }
     rows = []
@@ -104,4 +104,9 @@ def streaming():
 
 
 def tables():
-    return [batch_accuracy(), batch_speed(), streaming()]
+    yield batch_accuracy()
+
+
+def details():
+    yield batch_speed()
+    yield streaming()

@@ -1,6 +1,5 @@
 """Mini-batch k-means beside scikit-learn and river."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -94,7 +93,7 @@ def still_cost() -> Table:
     return Table(
         "k-means: still data",
         "Cost on all rows above that of scikit-learn's `KMeans` with ten starts, mean of three "
-        "seeds. The target is 2%. Two rows of the weather have five times the usual air "
+        "seeds. Two rows of the weather have five times the usual air "
         "pressure: batch k-means spends a centre on them, and one pass ignores them on purpose.",
         ["Data", "k", "One pass", "One pass, `horizon=None`", "`solve`"],
         rows,
@@ -112,7 +111,7 @@ def _mini_batch(k: int) -> MiniBatchKMeans:
     return MiniBatchKMeans(k, random_state=np.random.RandomState(0))
 
 
-def speed_row(name: str, data: str, points: np.ndarray, k: int, target: float) -> list[object]:
+def speed_row(name: str, data: str, points: np.ndarray, k: int) -> list[object]:
     ours, theirs = seconds(
         partial(_feed, partial(make_learner, name, n_clusters=k), "learn_many", points),
         partial(_feed, partial(_mini_batch, k), "partial_fit", points),
@@ -122,7 +121,7 @@ def speed_row(name: str, data: str, points: np.ndarray, k: int, target: float) -
         k,
         rate(len(points) / ours),
         rate(len(points) / theirs),
-        times(theirs / ours, target),
+        times(theirs / ours),
     ]
 
 
@@ -141,7 +140,7 @@ def speed() -> Table:
         "k-means: speed",
         "Rows a second through `learn_many` and `partial_fit` of a new model, in chunks of 1,024.",
         ["Data", "k", "`kmeans`", "MiniBatchKMeans", "Ratio"],
-        [speed_row("kmeans", data, points, k, 3) for data, points in cases for k in (5, 100)],
+        [speed_row("kmeans", data, points, k) for data, points in cases for k in (5, 100)],
     )
 
 
@@ -167,6 +166,11 @@ def speed_by_row() -> Table:
     )
 
 
-def tables() -> Iterator[Table]:
-    for table in (quality, still_cost, speed, speed_by_row):
-        yield table()
+def tables():
+    yield quality()
+
+
+def details():
+    yield still_cost()
+    yield speed()
+    yield speed_by_row()

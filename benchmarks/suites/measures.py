@@ -75,7 +75,7 @@ def cmm_beside_moa() -> Table:
         jobs = [_afresh(measure, case) for measure in ("cmm", "moa-cmm")]
         theirs = moa.cmm_seconds(*case, expected=jobs[1]())
         ours = seconds(*jobs, rounds=10)
-        rows.append([name, *_milliseconds(*ours, theirs), times(theirs / max(ours), 10)])
+        rows.append([name, *_milliseconds(*ours, theirs), times(theirs / max(ours))])
     return Table(
         "One CMM call on 1,000 rows",
         "Both sides get the same rows and spheres, build the truth spheres, and must agree on "
@@ -104,7 +104,7 @@ def silhouette_beside_scikit_learn() -> Table:
             sklearn_metrics.silhouette_score, window.points[kept], labels[kept]
         )
         taken = seconds(ours, theirs, rounds=2 if len(window) > 1000 else 7)
-        rows.append([name, *_milliseconds(*taken), times(taken[1] / taken[0], 3)])
+        rows.append([name, *_milliseconds(*taken), times(taken[1] / taken[0])])
     return Table(
         "Silhouette",
         "Gaussian classes with 10% noise, as rows by features. scikit-learn gets the assigned rows "
@@ -198,8 +198,11 @@ def row_by_row() -> Table:
     )
 
 
-def tables() -> Iterator[Table]:
+def tables():
     yield cmm_beside_moa()
+
+
+def details():
     yield silhouette_beside_scikit_learn()
     yield cost_by_size()
     yield every_measure()

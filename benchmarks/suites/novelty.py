@@ -79,8 +79,7 @@ def _speed_row(name):
     )
     theirs = min(len(points), 2_000) / peer
     ours = [
-        f"{rate(len(points) / each)}, {times(len(points) / each / theirs, None)}"
-        for each in (one, many)
+        f"{rate(len(points) / each)}, {times(len(points) / each / theirs)}" for each in (one, many)
     ]
     return [f"{name.upper()}, d = {points.shape[1]}", rate(theirs), *ours]
 

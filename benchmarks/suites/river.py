@@ -67,18 +67,32 @@ def clustering() -> Table:
         scores = [
             _mean_ari(chunk.labels, _row_by_row(m, "predict_one", rows)) for m in (peer, ours)
         ]
-        floor, theirs, mine = _timed([scaler.clone() | _Idle(), peer, ours], "predict_one", rows)
+        models = [scaler.clone() | _Idle(), peer, ours, streamkit.Preprocessor() | ATPC()]
+        floor, theirs, mine, own = _timed(models, "predict_one", rows)
         (framed,) = seconds(lambda frame=frame: _by_frames(ours, frame))
         rates = [rate(N_ROWS / time) for time in (floor, theirs, mine, framed)]
-        lines.append([name, *rates[:3], times(theirs / mine, 2), rates[3], *scores])
+        lines.append(
+            [name, *rates[:3], times(theirs / mine), times(theirs / own), rates[3], *scores]
+        )
     return Table(
         "In a river pipeline: KMeans to ATPC",
         "`StandardScaler() | cluster.KMeans(n_clusters=5)`, which is told the true count, against "
         f"`StandardScaler() | ATPC()`, on {N_ROWS:,} rows of MOA's streams. Rows a second for "
         "`predict_one` and `learn_one`; Idle is the pipeline with a last step that does nothing. "
+        "The second ratio is for `streamkit.Preprocessor()` in place of the scaler. "
         f"Frames are pandas frames of {FRAME_ROWS:,} rows, which KMeans does not take. ARI "
         "is the mean over windows of 1,000 rows after the first.",
-        ["Stream", "Idle", "KMeans", "ATPC", "Ratio", "ATPC, frames", "KMeans ARI", "ATPC ARI"],
+        [
+            "Stream",
+            "Idle",
+            "KMeans",
+            "ATPC",
+            "Ratio",
+            "With `Preprocessor`",
+            "ATPC, frames",
+            "KMeans ARI",
+            "ATPC ARI",
+        ],
         lines,
     )
 
@@ -92,7 +106,7 @@ def detection() -> Table:
         scores = [roc_auc_score(truth, _row_by_row(model, "score_one", rows)) for model in models]
         theirs, mine = _timed(models, "score_one", rows)
         rates = [rate(len(rows) / time) for time in (theirs, mine)]
-        lines.append([name, *rates, times(theirs / mine, 2), *scores])
+        lines.append([name, *rates, times(theirs / mine), *scores])
     return Table(
         "In river: HalfSpaceTrees to Gaussian",
         "`MinMaxScaler() | anomaly.HalfSpaceTrees()` against `Gaussian()`. Each is used as its "
@@ -135,5 +149,10 @@ def saving() -> Table:
     )
 
 
-def tables() -> list[Table]:
-    return [clustering(), detection(), saving()]
+def tables():
+    yield clustering()
+
+
+def details():
+    yield detection()
+    yield saving()

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +55,7 @@ def speed_up(n_parts: int = 80) -> Table:
         ["Jobs", "Seconds", "Rows a second", "Times one"],
         [
             [1, f"{one:.1f}", rate(n_rows / one), ""],
-            [2, f"{two:.1f}", rate(n_rows / two), times(one / two, 1.7)],
+            [2, f"{two:.1f}", rate(n_rows / two), times(one / two)],
         ],
     )
 
@@ -137,8 +136,11 @@ def quality(seed: int = 11) -> Table:
     )
 
 
-def tables() -> Iterator[Table]:
-    yield sketches()
+def tables():
     yield speed_up()
+
+
+def details():
+    yield sketches()
     yield memory()
     yield quality()

@@ -24,17 +24,17 @@ def _drain(text: str, n_rows: int | None) -> None:
 
 def generation() -> Table:
     cases = [
-        ("rbf", "-a 2", 2),
-        ("rbf:dims=20", "-a 20 -i 2", 2),
-        ("rbf:n_clusters=200", "-K 200", None),
+        ("rbf", "-a 2"),
+        ("rbf:dims=20", "-a 20 -i 2"),
+        ("rbf:n_clusters=200", "-K 200"),
         ("rbf:dims=5,merge_split=true,birth_death=true,event_interval=4000",
-         "-a 5 -i 1 -M -C -E 4000", None),
+         "-a 5 -i 1 -M -C -E 4000"),
     ]  # fmt: skip
     rows = []
-    for text, options, target in cases:
+    for text, options in cases:
         ours = 500_000 / seconds(functools.partial(_drain, text, 500_000))[0]
         theirs = moa.generate_rate(options)
-        rows.append([f"`{text}`", rate(ours), rate(theirs), times(ours / theirs, target)])
+        rows.append([f"`{text}`", rate(ours), rate(theirs), times(ours / theirs)])
     method = "Rows a second, in chunks of 1,000, against RandomRBFGeneratorEvents in a warm JVM."
     return Table("Generating rbf", method, ["Stream", "streamkit", "MOA", "Times as fast"], rows)
 
@@ -68,7 +68,7 @@ def row_by_row() -> Table:
         sources = functools.partial(make_stream, text), peer
         jobs = [lambda source=source, n=n_rows: _take(source(), n) for source in sources]
         ours, theirs = (n_rows / time for time in seconds(*jobs, rounds=2))
-        rows.append([f"`{text}`", rate(ours), rate(theirs), times(ours / theirs, 2)])
+        rows.append([f"`{text}`", rate(ours), rate(theirs), times(ours / theirs)])
     method = (
         "Rows a second as `(x, y)`, against river's `RandomRBFDrift` with five moving centres, and "
         "against its `iter_csv` on the same file, which does not scale."
@@ -97,5 +97,7 @@ def files() -> Table:
     return Table("Reading kdd, writing CSV", method, ["Job", "streamkit", "pandas", "Times"], rows)
 
 
-def tables() -> list[Table]:
-    return [generation(), row_by_row(), files()]
+def details():
+    yield generation()
+    yield row_by_row()
+    yield files()

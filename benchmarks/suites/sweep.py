@@ -228,8 +228,12 @@ def widest(gaps):
 
 
 def tables():
-    gaps = []
-    yield learn_many(gaps)
-    yield row_by_row(gaps)
-    yield widest(gaps)
+    yield learn_many([])
+    yield row_by_row([])
     yield command_line()
+
+
+def details():
+    learn_many(gaps := [])
+    row_by_row(gaps)
+    yield widest(gaps)

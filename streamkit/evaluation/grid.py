@@ -114,10 +114,12 @@ class Grid:
     @property
     def expected_rows(self) -> int | None:
         """The rows of all runs together, if that is known."""
-        sizes = [each.expected_rows(self._settings_of(each).limit) or 0 for each in self.streams]
+        sizes = [
+            each.expected_rows(self.settings_of_stream(each).limit) or 0 for each in self.streams
+        ]
         return sum(sizes) * len(self.learners) * len(self.seeds) if all(sizes) else None
 
-    def _settings_of(self, stream: StreamRecipe) -> GridSettings:
+    def settings_of_stream(self, stream: StreamRecipe) -> GridSettings:
         is_tuned = any(stream.own(learner).is_tuned for learner in self.learners)
         tuning = self._tuning if is_tuned else None
         return dataclasses.replace(self.settings, tuning=tuning, **_checked(stream.settings))
@@ -127,7 +129,7 @@ class Grid:
         for name in stream.learners.keys() - names:
             raise unknown(f"learner in the stream {stream.name}", name, names)
         settings, is_keyed = (
-            self._settings_of(stream),
+            self.settings_of_stream(stream),
             getattr(stream.build(self.seeds[-1]), "by", None),
         )
         is_surveyed = settings.tuning or any(stream.own(x).needs_classes for x in self.learners)
@@ -165,7 +167,7 @@ class Grid:
             repeats = stream.repeats
             for seeds in [[seed] for seed in self.seeds] if repeats else [list(self.seeds)]:
                 entries = list(itertools.product(map(stream.own, self.learners), seeds))
-                whole = Pass(stream, entries, self._settings_of(stream))
+                whole = Pass(stream, entries, self.settings_of_stream(stream))
                 parts = whole.singly() if self._keep_runs and repeats else [whole]
                 (anywhere if n_tasks and repeats else here).extend(parts)
         if len(anywhere) < n_tasks:

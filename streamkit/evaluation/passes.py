@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import logging
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -96,7 +97,7 @@ class Pass:
         culprit: tuple[Kind, str] = ("stream", self.stream.name)
         # With more threads, sums would round in another order, and depend on the number of jobs.
         with _blaming(*self.runs, culprit=culprit), threadpool_limits(1):
-            self._settle_parameters()
+            self.settle_parameters()
             if not stop_requested():
                 self._feed(self._build(), on_rows)
         return self.runs
@@ -104,7 +105,7 @@ class Pass:
     def _build(self) -> Stream:
         return self.stream.build(self.entries[0][1], self.settings.shuffle)
 
-    def _settle_parameters(self) -> None:
+    def settle_parameters(self) -> None:
         """Give each learner the number of classes, and the values that tuning chooses."""
         tuning = self.settings.tuning
         if not (tuning or any(learner.needs_classes for learner, _ in self.entries)):
@@ -175,11 +176,14 @@ class Pass:
                 run.model = None
             elif encoder and isinstance(run.model, Clusterer | Detector) and not run.model.n_rows:
                 run.model = Model([run.model], encoder)
+        checksum = 0
         try:
             for is_new_key, chunk in parts:
                 if (chunk.labels is None) != (first.labels is None):
                     raise InputError(f"{self.stream.name} has labels in some rows only")
+                checksum = _checksum(chunk, checksum)
                 for trial in _alive(trials):
+                    trial.run.checksum = checksum
                     with _blaming(trial.run):
                         if is_new_key:
                             learner, seed = self.entries[[*map(id, self.runs)].index(id(trial.run))]
@@ -271,6 +275,13 @@ def _settings_of_stream(stream: Stream) -> dict[str, Any]:
     if isinstance(source := settings.pop("source", None), Stream):
         return _settings_of_stream(source) | {"scale": settings["scale"]}
     return {name: value for name, value in settings.items() if name not in ("frame", "matrix")}
+
+
+def _checksum(chunk: Chunk, before: int) -> int:
+    """In single precision, since the last digits may differ between machines."""
+    with np.errstate(over="ignore"):
+        before = zlib.crc32(chunk.points.astype(np.float32, order="C").tobytes(), before)
+    return before if chunk.labels is None else zlib.crc32(chunk.labels.tobytes(), before)
 
 
 def _alive(trials: list[Trial]) -> list[Trial]:

@@ -9,9 +9,10 @@ lazy from matplotlib.figure import Figure
 
 from streamkit.arrays import Ints
 from streamkit.contracts.stream import Stream, joined
-from streamkit.errors import InputError, ParameterError
+from streamkit.errors import InputError, ParameterError, StreamkitError
 from streamkit.evaluation.adapters.learners import ClustererAdapter, OwnClusterer, adapt
 from streamkit.evaluation.grid import Grid
+from streamkit.evaluation.passes import Pass
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW
 from streamkit.output.paths import check_output_path
 from streamkit.plots.clusters import draw_moment, save_animation
@@ -19,6 +20,7 @@ from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
 from streamkit.plots.snapshots import Snapshot
 from streamkit.preprocessing.sample import widened
 from streamkit.preprocessing.steps import Prepared
+from streamkit.registry.crashes import in_one_line
 from streamkit.rows.chunk import Chunk
 from streamkit.streams.pairs import DictChunk, PairStream
 
@@ -64,14 +66,23 @@ def draw(
         grid.settings,
     )
     animation = target if target and target.suffix.lower() == ".gif" else None
-    snapshots = take_snapshots(
-        learner.build(seed),
-        source.build(seed, settings.shuffle),
-        settings.window or DEFAULT_WINDOW,
-        source.limit(settings.limit),
-        MAX_FRAMES if animation else 1,
-        on_rows,
-    )
+    single = Pass(source, [(learner, seed)], grid.settings_of_stream(source))
+    single.settle_parameters()
+    try:
+        if cause := single.runs[0].cause:
+            raise cause
+        snapshots = take_snapshots(
+            single.entries[0][0].build(seed),
+            source.build(seed, settings.shuffle),
+            settings.window or DEFAULT_WINDOW,
+            source.limit(settings.limit),
+            MAX_FRAMES if animation else 1,
+            on_rows,
+        )
+    except StreamkitError, OSError:
+        raise
+    except Exception as error:
+        raise StreamkitError(f"{learner.name} failed: {in_one_line(error)}") from error
     name = f"{learner.name} on {source.name}"
     if animation:
         save_animation(snapshots, name, animation)

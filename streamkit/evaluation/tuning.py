@@ -38,7 +38,7 @@ def _value_at(name: str, text: str, share: float) -> str:
     low, high = map(float, ends.groups())
     if not low < high < math.inf:
         raise ParameterError(f"the range of {name} must rise; got {text}")
-    is_whole = all(end.lstrip("+-").isdigit() for end in ends.groups())
+    is_whole = high - low > 1 and all(end.lstrip("+-").isdigit() for end in ends.groups())
     if is_whole:
         low, high = low - 0.499, high + 0.499
     is_wide = low > 0 and high >= _WIDE * low

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
+from operator import gt, lt
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Preprocessor(Configurable, base.Transformer):
 
     def __post_init__(self) -> None:
         self._encoder = options.new_encoder(self.settings)
-        self._waiting: list[dict[int, float]] = []
+        self._waiting: list[tuple[float, ...]] = []
         """Rows that hold nothing new. They change no feature until the next review."""
         self._note_what_is_usual()
 
@@ -56,11 +57,8 @@ class Preprocessor(Configurable, base.Transformer):
     def learn_one(self, x: Mapping[Any, Any]) -> None:
         if not (type(x) is dict and x.keys() <= self._settled):
             x = records.flat(x, self._encoder.schema)
-        cells = records.cells_of(x, self._encoder) if x.keys() <= self._settled else None
-        if cells is None or any(
-            cells.get(slot, low) < low or cells.get(slot, low) > high
-            for slot, low, high in self._bounds
-        ):
+        cells = self._cells_of(x) if x.keys() <= self._settled else None
+        if cells is None or (self._lows and self._is_beyond_bounds(cells)):
             columns = {name: array_of([_known(value)]) for name, value in x.items()}
             self._learn(numbered(_DICTS, columns, self._n_read + 1, 1))
         elif cells:
@@ -74,6 +72,8 @@ class Preprocessor(Configurable, base.Transformer):
     def transform_one(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
         if not (type(x) is dict and x.keys() <= self._settled):
             x = records.flat(x, self._encoder.schema)
+        if cells := self._usual.cells(x):
+            return self._usual.features(cells)
         return records.features_of(records.cells_of(x, self._encoder), self._encoder)
 
     def transform_many(self, X: Any) -> Any:
@@ -85,11 +85,23 @@ class Preprocessor(Configurable, base.Transformer):
     def _n_read(self) -> int:
         return self._encoder.schema.n_read + len(self._waiting)
 
+    def _is_beyond_bounds(self, cells: tuple[float, ...]) -> bool:
+        return any(map(lt, cells, self._lows, strict=False)) or any(
+            map(gt, cells, self._highs, strict=False)
+        )
+
+    def _cells_of(self, x: Mapping[str, Any]) -> tuple[float, ...]:
+        """Empty if the row has none of the columns in use."""
+        if usual := self._usual.cells(x):
+            return usual
+        cells = records.cells_of(x, self._encoder)
+        return tuple(cells.get(slot, math.nan) for slot in self._usual.slots if cells)
+
     def _learn(self, cells: Cells | None) -> None:
         encoder, schema = self._encoder, self._encoder.schema
         values = np.full((len(self._waiting), schema.n_slots), np.nan)
-        for row, known in zip(values, self._waiting, strict=True):
-            row[list(known)] = list(known.values())
+        if self._waiting:
+            values[:, self._usual.slots] = self._waiting
         schema.n_read, self._waiting = self._n_read, []
         for column in schema.having("nominal").values():
             column.levels.n_cells += len(values)
@@ -108,14 +120,15 @@ class Preprocessor(Configurable, base.Transformer):
         unread = schema.columns.keys() - schema.having("number", "text", "empty").keys()
         self._settled = unread | used.keys()
         self._room = encoder.rows_until_review()
-        self._bounds = [
-            (each.slot, OTHER + 1.0, math.inf) for each in schema.having("nominal").values()
-        ]
-        self._bounds += [
-            (slot, float(scale.floors[slot]), float(scale.ceilings[slot]))
+        self._usual = records.UsualRows(encoder)
+        bounds = {each.slot: (OTHER + 1.0, math.inf) for each in schema.having("nominal").values()}
+        bounds |= {
+            slot: (float(scale.floors[slot]), float(scale.ceilings[slot]))
             for slot in encoder.layout.numeric_slots
             if scale.floors[slot] > -math.inf
-        ]
+        }
+        ends = [bounds.get(slot, (-math.inf, math.inf)) for slot in self._usual.slots if bounds]
+        self._lows, self._highs = [low for low, _ in ends], [high for _, high in ends]
         if encoder.sample.n_seen > SAMPLE_ROWS:  # From there on a counter stays one.
             self._settled |= {*encoder.counters}
 

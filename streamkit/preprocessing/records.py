@@ -1,6 +1,7 @@
 """One row as a dict, such as `json.loads` and `csv.DictReader` give, read as in a file."""
 
 import math
+import operator
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ from streamkit.preprocessing.layout import NOVEL_HEIGHT
 from streamkit.preprocessing.levels import NOVEL, OTHER
 from streamkit.preprocessing.schema import Schema
 from streamkit.rows.values import LARGEST_VALUE, to_float
+
+_PLAIN = {float, int}
 
 
 def flat(x: Mapping[Any, Any], schema: Schema) -> dict[str, Any]:
@@ -58,6 +61,60 @@ def features_of(cells: Mapping[int, float], encoder: Encoder) -> dict[Hashable, 
             features[name] = cell * factor + offset
     numbers = (cells.get(slot, math.nan) for slot in layout.numeric_slots)
     return {} if layout.needs_numbers and all(map(math.isnan, numbers)) else features
+
+
+class UsualRows:
+    """A shortcut, for one layout, past `cells_of` and `features_of`.
+
+    It serves the rows that have all columns in use, with a finite number in each numeric one.
+    """
+
+    def __init__(self, encoder: Encoder) -> None:
+        columns = {name: encoder.schema.columns[name] for name in encoder.layout.slots}
+        numbers = {name: each for name, each in columns.items() if each.role == "number"}
+        self._nominal = {name: each for name, each in columns.items() if name not in numbers}
+        self.slots = [
+            slot
+            for x in (numbers | self._nominal).values()
+            for slot in range(x.slots.start, x.slots.stop)
+        ]
+        is_plain = bool(numbers) and not any(each.width for each in numbers.values())
+        # The first comes twice, since for one name itemgetter gives no tuple.
+        self._pick = operator.itemgetter(*numbers, next(iter(numbers))) if is_plain else None
+        self._latest: tuple[tuple[float, ...] | None, dict[Hashable, float]] = None, {}
+        places = {slot: place for place, slot in enumerate(self.slots)}
+        self._features = [
+            (each.name, places[each.slot], each.factor, each.offset, each.code)
+            for each in encoder.layout.features.values()
+        ]
+
+    def cells(self, x: Mapping[str, Any]) -> tuple[float, ...] | None:
+        """The number or code for each of `slots`, if the row is a usual one."""
+        try:
+            cells = self._pick(x)[:-1] if self._pick else ()
+            if cells == (known := self._latest[0]):  # A pipeline brings each row three times.
+                return known
+            if not (
+                cells and {*map(type, cells)} <= _PLAIN and math.hypot(*cells) <= LARGEST_VALUE
+            ):
+                return None
+            for name, column in self._nominal.items():
+                cells += (_code_of(x[name], column),)
+                if cells[-1] % 1:  # Unknown or novel.
+                    return None
+        except KeyError, OverflowError, ValueError:
+            return None
+        return cells  # type: ignore[no-any-return]
+
+    def features(self, cells: tuple[float, ...]) -> dict[Hashable, float]:
+        known, features = self._latest
+        if cells is not known:
+            features = {
+                name: (cells[place] if code is None else cells[place] == code) * factor + offset
+                for name, place, factor, offset, code in self._features
+            }
+            self._latest = cells, features
+        return features.copy()
 
 
 def _vector_of(value: Any, name: str, width: int) -> list[float]:

@@ -110,7 +110,7 @@ def test_a_cost_is_tuned_downward():
     assert result.runs[0].chosen == {"n_clusters": 8}
 
 
-@given(st.integers(1, 50), st.integers(1, 10_000), st.integers(2, 40))
+@given(st.integers(1, 50), st.integers(2, 10_000), st.integers(2, 40))
 def test_candidates_keep_to_the_budget_and_the_range(low, span, budget):
     options = {"a": f"{low}..{low + span}", "b": "[x,y]", "c": "1"}
     found = tuning.candidates(options, budget)

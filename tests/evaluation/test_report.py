@@ -65,6 +65,8 @@ def test_saved_results_are_joined_as_if_run_together(tmp_path):
     ("learner", "changes", "message"),
     [
         ("fcm", {"limit": 800}, "other rows"),
+        ("fcm", {"seed": 2}, "different seeds"),
+        ("fcm", {"scale": "standard"}, "other rows"),
         ("fcm", {"protocol": "moa"}, "protocols"),
         ("kmeans=kmeans:n_clusters=2", {}, "other parameters"),
     ],
@@ -105,3 +107,13 @@ def test_a_long_legend_stays_inside_the_picture():
 def test_wide_latex_tables_are_cut_into_blocks():
     report = streamkit.Report(result_of(np.random.default_rng(0).random((2, 8, 3))))
     assert [report.to_latex("ari", width).count("mean rank") for width in (500, 250)] == [1, 3]
+
+
+def test_a_report_replaces_only_an_earlier_reports_files(tmp_path):
+    streamkit.Report(result_of([[[1.0], [2.0]]], "ssq"), "ssq").save(tmp_path, "svg")
+    report = streamkit.Report(result_of([[[1.0]]]), "ari")
+    assert {*report.save(tmp_path)} == {*tmp_path.iterdir()}
+    (tmp_path / "report.md").write_text("mine")
+    with pytest.raises(streamkit.ParameterError, match="no report of streamkit"):
+        report.save(tmp_path)
+    assert (tmp_path / "report.md").read_text() == "mine"

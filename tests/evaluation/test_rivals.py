@@ -95,3 +95,10 @@ class TestMoa:
     def test_a_wrong_request_is_named(self, text, message):
         options = "--learner", f"moa.{text}", "--stream", "rbf", "--limit", 2_000
         assert message in cli("evaluate", *options, status=2).stderr
+
+
+def test_show_takes_the_number_of_classes_and_names_a_failure():
+    figure = streamkit.show("kmeans:n_clusters=classes", "shapes", limit=500)
+    assert "6 clusters" in figure.axes[0].get_title()
+    with pytest.raises(streamkit.StreamkitError, match="threshold"):
+        streamkit.show("sklearn.cluster.Birch:threshold=-1", "rbf", limit=500)

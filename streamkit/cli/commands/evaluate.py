@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from streamkit.cli.commands.report import check_folder, screen_width, width_option
+from streamkit.cli.commands.report import screen_width, width_option
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, shuffle_option, stream_options
 from streamkit.errors import ParameterError, StreamkitError
@@ -15,6 +15,7 @@ from streamkit.output.paths import check_apart, check_output_path, replacing
 from streamkit.plots.figure import check_picture_path
 lazy from streamkit.evaluation.grid import prepare
 lazy from streamkit.evaluation.report import Report
+lazy from streamkit.evaluation.report.folder import check_folder
 lazy from streamkit.evaluation.result import Result
 
 INTERRUPTED = 130
@@ -105,9 +106,11 @@ def command(
     _stop_if_all_failed(result)
     try:
         if folder and not result.interrupted:
-            Report(result).save(folder, width=table_width)
+            folder.mkdir(exist_ok=True)
             summaries.append(folder / "result.json")
         _save(result, windows, summaries, plots, table_width)
+        if folder and not result.interrupted:
+            Report(result).save(folder, width=table_width)
         for path in series:
             result.plot_series(path)
     finally:
@@ -116,7 +119,11 @@ def command(
     for message in result.failure_messages():
         click.echo(f"Error: {message}", err=True)
     if result.interrupted:
-        click.echo("Interrupted: the figures cover the rows so far.", err=True)
+        unwritten = " No report was written." * bool(folder)
+        click.echo(
+            f"Interrupted: the figures cover the rows so far.{unwritten}",
+            err=True,
+        )
     if result.interrupted or result.failures:
         sys.exit(INTERRUPTED if result.interrupted else 1)
 

@@ -3,24 +3,14 @@
 import shutil
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
 from streamkit.errors import ParameterError
-from streamkit.output.paths import check_output_path
 lazy from streamkit.evaluation.report import Report
+lazy from streamkit.evaluation.report.folder import check_folder
 lazy from streamkit.evaluation.result import Result
-
-
-def check_folder(path: str) -> Path:
-    """The path, if it is a folder or one can be made there."""
-    folder = Path(path).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise ParameterError(f"cannot write to {path}: it is not a folder")
-    check_output_path(folder / "report.md" if folder.exists() else folder)
-    return folder
 
 
 def screen_width() -> int:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ lazy from matplotlib.figure import Figure
 
 from streamkit.errors import ParameterError, unknown
 from streamkit.evaluation.report import figures
+from streamkit.evaluation.report.folder import write_report
 from streamkit.evaluation.report.statistics import Comparison
 from streamkit.evaluation.result import Result, exports, notes
 from streamkit.evaluation.result.exports import Entry, Sheet
@@ -24,7 +24,6 @@ from streamkit.evaluation.result.summary import (
     title,
 )
 from streamkit.evaluation.result.text_table import sheet_as_text
-from streamkit.output.paths import replacing
 from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
 
 
@@ -35,13 +34,12 @@ class Report:
         self._result, self._summary = result, summarise(result.runs)
         self._lines = [line for lines in self._summary.values() for line in lines]
         known = ordered_figures(self._lines)
-        known = [name for name in known if name not in DESCRIPTIVE]
         asked = [measures] if isinstance(measures, str) else measures
         self.measures = [name if name in known else name.lower() for name in asked]
         for name in self.measures:
             if name not in known:
                 raise unknown("measure in these results", name, known)
-        self.measures = self.measures or [name for name in known if name != SIZE]
+        self.measures = self.measures or [x for x in known if x not in (SIZE, *DESCRIPTIVE)]
 
     def _grid(self, measure: str) -> tuple[list[str], dict[str, dict[str, Line]]]:
         """The learners and the streams that have the measure anywhere."""
@@ -49,7 +47,8 @@ class Report:
         if not having:
             raise unknown("measure in these results", measure, self.measures)
         learners = list(dict.fromkeys(line.learner for line in self._lines))
-        learners = [name for name in learners if any(line.learner == name for line in having)]
+        scored = {x.learner for x in having if not math.isnan(x.score(measure))}
+        learners = [name for name in learners if name in (scored or {x.learner for x in having})]
         streams = dict.fromkeys(line.stream for line in having)
         return learners, {x: {line.learner: line for line in self._summary[x]} for x in streams}
 
@@ -63,7 +62,7 @@ class Report:
             [[line.score(figure) for figure in (measure, *others)] for line in lines]
             for lines in shared
             if not all(math.isnan(line.score(measure)) for line in lines)
-            and not any(measure in (*line.meaningless, *line.flaws) for line in lines)
+            and not any(line.misleads(measure) for line in lines)
         ]
         return learners, np.reshape(scores, (len(scores), len(learners), 1 + len(others)))
 
@@ -71,7 +70,7 @@ class Report:
         """The mean ranks and the tests, if there is a stream to compare learners on."""
         learners, scores = self._scores(measure)
         is_cost = any(line.is_cost(measure) for line in self._lines)
-        is_possible = len(scores) and len(learners) > 1
+        is_possible = len(scores) and len(learners) > 1 and measure not in DESCRIPTIVE
         return (
             Comparison(learners, scores[..., 0] * (-1 if is_cost else 1)) if is_possible else None
         )
@@ -119,8 +118,10 @@ class Report:
             lines = [line for line in self._lines if line.learner == learner and line.choices]
             names = list(dict.fromkeys(name for line in lines for name in line.choices))
             rows = [([x.stream], [Entry(x.choices.get(name, "")) for name in names]) for x in lines]
-            remark = f"The values that tuning chose for {learner}, with each seed."
-            sheets[f"tuning-{learner}"] = Sheet([learner], names, [rows], [remark])
+            remarks = [f"The values that tuning chose for {learner}, with each seed."]
+            if tied := ", ".join(line.stream for line in lines if line.is_tuning_tied):
+                remarks.append(f"On {tied}, {notes.TIED}.")
+            sheets[f"tuning-{learner}"] = Sheet([learner], names, [rows], remarks)
         return sheets
 
     def _sheets(self) -> dict[str, Sheet]:
@@ -184,7 +185,7 @@ class Report:
         for measure in self.measures:
             if self.comparison(measure):
                 yield f"{measure}-ranks", self.plot_ranks(measure)
-            if measure not in (SPEED, SIZE) and self._speeds(measure):
+            if measure not in (SPEED, SIZE, *DESCRIPTIVE) and self._speeds(measure):
                 yield f"{measure}-speed", self.plot_speed(measure)
         for parameter in parameters:
             yield f"parameter-{parameter}", self.plot_parameter(parameter)
@@ -205,25 +206,13 @@ class Report:
         """Write `report.md`, each table as LaTeX and each picture. Returns their paths."""
         if f".{format}" not in PICTURE_SUFFIXES:
             raise unknown("format", format, [suffix[1:] for suffix in PICTURE_SUFFIXES])
-        pictures = dict(self._pictures(parameters))
-        (folder := Path(folder).expanduser()).mkdir(exist_ok=True)
-        paths: list[Path] = []
-
-        def new_path(name: str, suffix: str) -> Path:
-            stem = re.sub(r"[^\w-]+", "-", name.lower())[:100]
-            stem += f"-{len(paths)}" * (folder / f"{stem}.{suffix}" in paths)
-            paths.append(folder / f"{stem}.{suffix}")
-            return paths[-1]
-
-        texts = {new_path("report", "md"): self.to_markdown()}
-        for name, sheet in self._sheets().items():
-            texts[new_path(name, "tex")] = exports.as_latex(sheet, width or exports.PAGE_POINTS)
-        for path, text in texts.items():
-            with replacing(path) as file:
-                file.write(text.encode(errors="backslashreplace"))
-        for name, picture in pictures.items():
-            save_figure(picture, new_path(name, format))
-        return paths
+        tables = {
+            name: exports.as_latex(x, width or exports.PAGE_POINTS)
+            for name, x in self._sheets().items()
+        }
+        return write_report(
+            folder, self.to_markdown(), tables, dict(self._pictures(parameters)), format
+        )
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,9 +49,9 @@ class Result:
             for run in (run for run in result.runs if run.is_whole or run.error):
                 earlier = runs.get(key := (run.stream, run.learner, run.seed))
                 is_repeat = earlier and not (earlier.error or run.error)
-                if earlier and is_repeat and earlier.learner_parameters != run.learner_parameters:
+                if earlier and is_repeat and _outcome(earlier) != _outcome(run):
                     raise InputError(
-                        f"in {path}, {run.learner} has other parameters than before; "
+                        f"in {path}, {run.learner} has other parameters or scores than before; "
                         "give it another name"
                     )
                 runs[key] = earlier if earlier and run.error else run
@@ -61,6 +61,7 @@ class Result:
                         f"in {path}, {run.learner} was scored on other rows of {run.stream} than "
                         "its rivals; give all the same settings, limit, window and tuning"
                     )
+        _check_seeds(runs.values())
         if not runs:
             raise InputError("these results hold no finished run")
         streams, learners = ([*dict.fromkeys(key[at] for key in runs)] for at in (0, 1))
@@ -215,10 +216,23 @@ def _read(path: str | os.PathLike[str]) -> Result:
     return Result([run_of(each, path) for each in runs], settings)
 
 
+def _check_seeds(runs: Iterable[Run]) -> None:
+    seeds: dict[str, dict[str, set[int]]] = {}
+    for run in runs:
+        seeds.setdefault(run.stream, {}).setdefault(run.learner, set()).add(run.seed)
+    for stream, by_learner in seeds.items():
+        (first, usual), *others = by_learner.items()
+        for learner in (name for name, own in others if own != usual):
+            raise InputError(f"on {stream}, {first} and {learner} were run with different seeds")
+
+
+def _outcome(run: Run) -> tuple[Any, ...]:
+    return run.learner_parameters, {name: f"{value:.6g}" for name, value in run.mean.items()}
+
+
 def _conditions(run: Run) -> tuple[Any, ...]:
     """What must be alike for runs on a stream to be compared."""
-    stream = {name: value for name, value in run.stream_parameters.items() if name != "path"}
-    return run.points, run.window, run.unscored, stream
+    return run.points, run.window, run.unscored, run.checksum
 
 
 def _parameter_columns(runs: Sequence[Run]) -> dict[str, list[Any]]:

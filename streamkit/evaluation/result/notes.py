@@ -1,11 +1,14 @@
 """What a reader must know so as not to misread a table."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from streamkit.evaluation.result.summary import Cell, Line, title
 from streamkit.files.sources import name_of
 from streamkit.terminal import printable
+
+TIED = "no candidate scored better than another, so tuning took the first"
 
 _PROTOCOLS = {
     "prequential": "Prequential: rows are scored before they are learned.",
@@ -45,8 +48,8 @@ def method(lines: Sequence[Line], settings: Mapping[str, Any]) -> str:
 
 
 def _marks(cells: Sequence[Cell]) -> Iterator[str]:
-    has_seeds = any("±" in cell.text for cell in cells)
-    if has_seeds:
+    has_seeds = any(not math.isnan(cell.spread) for cell in cells)
+    if any("±" in cell.text for cell in cells):
         yield "± is the standard deviation over seeds."
     if any(cell.best for cell in cells):
         yield (
@@ -72,8 +75,15 @@ def remarks(lines: Sequence[Line], figure: str) -> Iterator[str]:
     yield from filter(
         None, [" ".join(_marks([x.cells[figure] for x in lines if figure in x.cells]))]
     )
-    if tuned := ", ".join(dict.fromkeys(line.learner for line in lines if line.choices)):
-        yield " ".join([f"Tuned: {tuned}.", *tuning(lines)])
+    tried = {
+        x.learner: f"{x.learner} ({len(run.attempts)} by {title(run.tuned_by)})"
+        for x, run in sorted(
+            ((x, run) for x in lines for run in x.runs if run.chosen),
+            key=lambda each: len(each[1].attempts),
+        )
+    }
+    if tried:
+        yield " ".join([*tuning(lines), f"Candidates: {', '.join(tried.values())}."])
     yield from dict.fromkeys(f"{x.learner}: {x.runs[0].caveat}" for x in lines if x.runs[0].caveat)
     reasons: dict[str, dict[str, None]] = {}
     for line in lines:
@@ -85,6 +95,11 @@ def remarks(lines: Sequence[Line], figure: str) -> Iterator[str]:
         elif (cell := line.cells.get(figure)) and cell.withheld:
             where = reasons.setdefault(f"{line.learner} is not marked where {cell.withheld}", {})
             where[line.stream] = None
+        if any(math.isnan(run.mean.get(figure, 0.0)) for run in line.runs) and not math.isnan(
+            line.score(figure)
+        ):
+            reason = f"{line.learner} has no score for some seed, which is left out, on"
+            reasons.setdefault(reason, {})[line.stream] = None
     yield from (f"{reason}: {', '.join(streams)}." for reason, streams in reasons.items())
 
 
@@ -107,6 +122,8 @@ def _on_learner(line: Line) -> Iterator[str]:
         yield line.runs[0].caveat
     if line.choices:
         yield f"tuned to {', '.join(map('='.join, line.choices.items()))}."
+    if line.is_tuning_tied:
+        yield f"{TIED}."
     if not (n_windows := line.n_windows):
         yield "no window was scored; use more rows or a smaller window."
     if line.collapsed:

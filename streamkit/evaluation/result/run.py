@@ -29,6 +29,8 @@ class Run:
         The rows learned.
     unscored
         How many of the first rows are left out of the figures, for tuning or as a warm-up.
+    checksum
+        Of the rows and labels, which shows whether two runs had the same.
     chosen, attempts, tuned_by
         The values that tuning chose, all that it tried, and the measure that it went by.
     caveat
@@ -66,6 +68,7 @@ class Run:
     seed: int
     points: int = 0
     unscored: int = 0
+    checksum: int = dataclasses.field(default=0, repr=False)
     is_whole: bool = dataclasses.field(default=False, repr=False)
     chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
     attempts: list[Attempt] = dataclasses.field(default_factory=list, repr=False)

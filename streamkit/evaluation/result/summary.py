@@ -94,6 +94,11 @@ class Line:
     def score(self, figure: str) -> float:
         return self.cells[figure].mean if figure in self.cells else math.nan
 
+    def misleads(self, figure: str) -> bool:
+        """Whether the figure means nothing here, or gives this learner a lead that is not real."""
+        is_withheld = figure in self.cells and self.cells[figure].withheld
+        return bool(is_withheld) or figure in (*self.meaningless, *self.flaws)
+
     def is_cost(self, figure: str) -> bool:
         return figure in (SIZE, *self.runs[0].smaller_is_better)
 
@@ -106,6 +111,14 @@ class Line:
             name: " / ".join(each if len({*each}) > 1 else each[:1])
             for name, each in values.items()
         }
+
+    @property
+    def is_tuning_tied(self) -> bool:
+        """Whether, with some seed, the first part could not tell the candidates apart."""
+        scores = (
+            {each.score for each in run.attempts if each.score == each.score} for run in self.runs
+        )
+        return any(len(each) == 1 for each in scores)
 
     @property
     def detects(self) -> bool:

@@ -55,7 +55,8 @@ class Stopwatch:
     @property
     def rows_per_second(self) -> float:
         """NaN if no call counts."""
-        return self._steady_rows / self._steady_seconds if self._steady_seconds else math.nan
+        is_known = self._steady_rows and self._steady_seconds
+        return self._steady_rows / self._steady_seconds if is_known else math.nan
 
 
 class _ByteCounter:
