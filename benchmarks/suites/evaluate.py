@@ -52,7 +52,7 @@ def whole_process() -> Table:
         "The main job, as a whole process",
         f"Wall seconds of `streamkit {MAIN_JOB}`, compiled already, and of MOA's "
         "`EvaluateClustering` with ClusTree, its fastest learner: 50,000 rows with CMM, purity and "
-        "silhouette. Ours computes ARI as well.",
+        "silhouette. streamkit computes ARI as well.",
         ["Dimensions", "streamkit", "MOA", "Times as fast"],
         rows,
     )

@@ -80,7 +80,7 @@ def cmm_beside_moa() -> Table:
         "One CMM call on 1,000 rows",
         "Both sides get the same rows and spheres, build the truth spheres, and must agree on "
         "`moa-cmm` to 1e-9. MOA's JVM is warm, and its call also gives the parts of CMM. The best "
-        "call counts; the ratio is that of our slower measure.",
+        "call counts; the ratio is that of streamkit's slower measure.",
         ["Window", "`cmm`, ms", "`moa-cmm`, ms", "MOA, ms", "Times as fast"],
         rows,
     )

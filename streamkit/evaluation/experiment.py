@@ -2,7 +2,6 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,22 +24,23 @@ def read_experiment(path: str | os.PathLike[str]) -> dict[str, Any]:
         entries = given[key]
         if isinstance(entries, list):
             entries = dict(registry.short_name(str(each)) for each in entries)
-        given[key] = {name: _located(entry, path.parent) for name, entry in entries.items()}
+        given[key] = {
+            name: _located(entry, path.parent, _RENAMED[key]) for name, entry in entries.items()
+        }
     given["keep_runs"] = path.parent / str(given.get("keep_runs", f"{path.stem}.runs"))
     return {_RENAMED.get(key, key): value for key, value in given.items()}
 
 
-def _located(entry: Any, folder: Path) -> Any:
+def _located(entry: Any, folder: Path, kind: str) -> Any:
     """With the path of a data file or a Python file made to start from the folder."""
-    if isinstance(entry, Mapping):
-        sources = entry.keys() & {"learner", "stream"}
-        return {**entry, **{key: _located(entry[key], folder) for key in sources}}
+    if isinstance(entry, dict) and kind in entry:
+        return entry | {kind: _located(entry[kind], folder, kind)}
     if not isinstance(entry, str):
         return entry
     text = os.path.expanduser(os.path.expandvars(entry))
     if text.startswith("$"):
         raise ParameterError(f"{entry}: that environment variable is not set")
     is_path = registry.split(text)[0].partition(":")[0].endswith(".py") or (
-        registry.names_file(text) and text != "-"
+        kind == "stream" and registry.names_file(text) and text != "-"
     )
     return str(folder / text) if is_path else text

@@ -13,6 +13,7 @@ from sklearn import metrics
 
 import streamkit
 from streamkit.evaluation import tuning
+from streamkit.evaluation.experiment import read_experiment
 from tests.running.sensors import cli
 
 CONFIG = """
@@ -162,3 +163,12 @@ def test_one_command_writes_the_tables_the_tests_and_the_pictures():
     names = {path.name for path in Path("out").iterdir()}
     assert names >= {"ari.tex", "ari-tests.tex", "ari-ranks.pdf", "tuning-tuned.pdf", "report.md"}
     assert len(json.loads(Path("out/result.json").read_text())["runs"]) == 6
+
+
+def test_only_paths_start_from_the_files_folder():
+    Path("paper/e.toml").write_text(
+        'learners = ["moa.clusterers.A", "B=b.py:B"]\nstreams = ["rbf", "a.csv"]'
+    )
+    found = read_experiment("paper/e.toml")
+    assert [*found["learner"].values()] == ["moa.clusterers.A", "paper/b.py:B"]
+    assert [*found["stream"].values()] == ["rbf", "paper/a.csv"]
