@@ -22,7 +22,8 @@ def _start() -> None:
         ) from None
     if not jpype.isJVMStarted():
         try:
-            jpype.startJVM(classpath=[str(jar)], interrupt=False, convertStrings=True)
+            # Java would cut this thread's stack to 1 MB, and Python would crash in deep recursion.
+            jpype.startJVM("-Xss64m", classpath=[str(jar)], interrupt=False, convertStrings=True)
         except (jpype.JVMNotFoundException, OSError) as error:
             raise ParameterError(
                 "MOA's learners need Java 11 or later; install it, or set JAVA_HOME to its folder"

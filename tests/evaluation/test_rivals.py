@@ -78,6 +78,15 @@ class TestMoa:
         assert true["ari"] > 0.7
         assert true["silhouette"] == wrong["silhouette"]
 
+    def test_without_java_it_says_so(self, monkeypatch):
+        def absent(*_, **__):
+            raise java.jpype.JVMNotFoundException
+
+        monkeypatch.setattr(java.jpype, "isJVMStarted", bool)
+        monkeypatch.setattr(java.jpype, "startJVM", absent)
+        with pytest.raises(streamkit.ParameterError, match="need Java"):
+            java._start.__wrapped__()
+
     def test_its_detectors_rank_noise_high(self):
         result = streamkit.evaluate("moa.classifiers.oneclass.HSTrees", "rbf", limit=2_000)
         assert result.mean["roc-auc"] > 0.8

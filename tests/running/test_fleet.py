@@ -130,7 +130,7 @@ def test_evaluate_pools_the_keys():
     frame = fleet().assign(label=0)
     frame.loc[[900, 1_000], ["cpu", "label"]] = 40, 1  # Usual for another host.
     alerts = answers(run(frame, "--learner", "gaussian", "--by", "host")).anomaly
-    mean = streamkit.evaluate("gaussian", frame, by="host").mean
+    mean = streamkit.evaluate("gaussian", frame, by="host", warm_up=0).mean
     assert (mean["alerts"], mean["event-recall"]) == (pytest.approx(alerts.mean()), 1)
     modes = frame.assign(label=frame["mode"], cpu=frame.cpu + 99 * frame["mode"].map(ord), bytes=1)
     mean = streamkit.evaluate("kmeans:n_clusters=2,batch_size=10", modes, by="host").mean

@@ -82,7 +82,7 @@ def test_a_frozen_model_follows_the_series_and_its_clock():
 
 
 def test_evaluate_counts_events_and_draws_them():
-    result = streamkit.evaluate("novelty", "a.csv")
+    result = streamkit.evaluate("novelty", "a.csv", warm_up=0)
     assert result.mean["event-recall"] == 1
     assert result.mean["alerts"] == pytest.approx(answers(cli(*RUN)).anomaly.mean())
     drawn = result.plot_series("a.png").axes[1].lines[0].get_ydata()
