@@ -27,7 +27,7 @@ def _scores(sets, streams):
     return np.array([np.mean(scores) for scores in (*still, moving)])
 
 
-def details():
+def tables():
     sets, streams = (
         [list(real_sets(kind)) for kind in KINDS],
         [moa_stream("d2"), moa_stream("events_d5")],
