@@ -27,7 +27,7 @@ from streamkit.terminal import printable
 MAX_KEYS = 100_000
 
 # A visit to a key has a fixed cost, so rows are gathered until each key has about this many.
-_ROWS_PER_VISIT, _MOST_GATHERED_CELLS = 200, 8_000_000
+_ROWS_PER_VISIT, _MOST_GATHERED_CELLS = 200, 6_000_000
 _NAMED_DROPS = 5
 
 
@@ -109,7 +109,8 @@ class Fleet(Model):
     def _spans(self, block: Block) -> Iterator[Ints]:
         """The rows, cut after each one that brings a key past the cap."""
         names, start, new = keys.names(block.column(self.by)), 0, set()
-        if len(self.keys.keys() | names.unique().to_pylist()) > self.max_keys:
+        self.shelf.n_expected = len(self.keys.keys() | names.unique().to_pylist())
+        if self.shelf.n_expected > self.max_keys:
             for row, key in enumerate(names.to_pylist()):
                 if key not in self.keys:
                     new.add(key)

@@ -13,6 +13,8 @@ MOST_BYTES = 500_000_000
 # Python's objects take this many times the bytes that they are packed in, and this many more.
 _OVERHEAD_FACTOR, _OVERHEAD_BYTES = 1.2, 40_000
 _PUTS_PER_MEASUREMENT, _MEASUREMENTS = 101, 20
+# The rows that are gathered for each key take room too.
+_ROW_BYTES = 45_000
 
 
 class Shelf(State):
@@ -42,6 +44,8 @@ class Shelf(State):
         self._classes: dict[Any, type] = {}
         self._sizes: list[float] = []
         self._room, self._n_puts = 1.0, 0
+        self.n_expected = 0
+        """How many models it is about to hold."""
 
     def __iter__(self) -> Iterator[str]:
         return iter({*self.store, *self._live})
@@ -76,7 +80,8 @@ class Shelf(State):
         if self._n_puts % _PUTS_PER_MEASUREMENT == 0:
             size = _OVERHEAD_FACTOR * len(saving.pack(model)) + _OVERHEAD_BYTES
             self._sizes = [*self._sizes[1 - _MEASUREMENTS :], size]
-            self._room = MOST_BYTES * len(self._sizes) / sum(self._sizes)
+            n_bytes = max(MOST_BYTES - _ROW_BYTES * self.n_expected, MOST_BYTES / 10)
+            self._room = n_bytes * len(self._sizes) / sum(self._sizes)
         self._n_puts += 1
 
     def _pack(self, key: str, model: State) -> None:
