@@ -14,7 +14,7 @@ from streamkit.evaluation.passes import Pass
 from streamkit.evaluation.result.records import record_of, run_of, versions
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.settings import plain
-from streamkit.output.paths import replacing
+from streamkit.output.paths import write_text
 
 
 class KeptRuns:
@@ -27,7 +27,7 @@ class KeptRuns:
         self._folder = Path(folder).expanduser() if folder else None
         if self._folder:
             self._folder.mkdir(exist_ok=True)
-        self._digest_of = functools.cache(_digest_of)
+        self._digest_of, self._versions = functools.cache(_digest_of), functools.cache(versions)
         self._paths: dict[int, Path | None] = {}
 
     def fill(self, single: Pass) -> bool:
@@ -43,8 +43,7 @@ class KeptRuns:
     def keep(self, single: Pass) -> None:
         run: Run = single.runs[0]
         if run.is_whole and not run.error and (path := self._paths.pop(id(single), None)):
-            with replacing(path) as file:
-                file.write(json.dumps(record_of(run)).encode())
+            write_text(path, json.dumps(record_of(run)))
 
     def _path(self, single: Pass) -> Path | None:
         (learner, seed), stream = single.entries[0], single.stream
@@ -62,7 +61,7 @@ class KeptRuns:
             seed,
             single.settings.record(),
             single.settings.asked,
-            versions(),
+            self._versions(),
             [self._digest_of(path) for path in files],
         ]
         return (

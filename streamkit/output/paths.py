@@ -130,3 +130,8 @@ def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[I
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="backslashreplace"))

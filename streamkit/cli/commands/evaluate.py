@@ -11,7 +11,7 @@ from streamkit.cli.commands.report import screen_width, width_option
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, shuffle_option, stream_options
 from streamkit.errors import ParameterError, StreamkitError
-from streamkit.output.paths import check_apart, check_output_path, replacing
+from streamkit.output.paths import check_apart, check_output_path, write_text
 from streamkit.plots.figure import check_picture_path
 lazy from streamkit.evaluation.grid import prepare
 lazy from streamkit.evaluation.report import Report
@@ -104,17 +104,18 @@ def command(
         with row_progress(grid.expected_rows) as on_rows:
             result = grid.run(jobs, scheduler, on_rows)
     _stop_if_all_failed(result)
+    comparison = Report(result) if folder and not result.interrupted else None
     try:
-        if folder and not result.interrupted:
+        if folder and comparison:
             folder.mkdir(exist_ok=True)
             summaries.append(folder / "result.json")
         _save(result, windows, summaries, plots, table_width)
-        if folder and not result.interrupted:
-            Report(result).save(folder, width=table_width)
+        if folder and comparison:
+            comparison.save(folder, width=table_width)
         for path in series:
             result.plot_series(path)
     finally:
-        shown = Report(result) if folder and not result.interrupted else result
+        shown = comparison or result
         click.echo(result.to_json() if as_json else shown.to_text(screen_width()))
     for message in result.failure_messages():
         click.echo(f"Error: {message}", err=True)
@@ -156,7 +157,6 @@ def _save(
         method = _SUMMARIES[path.suffix.lower()]
         texts[path] = result.to_latex(width) if method == "to_latex" else getattr(result, method)()
     for path, text in texts.items():
-        with replacing(path) as file:
-            file.write(text.encode(errors="backslashreplace"))
+        write_text(path, text)
     for path in plots:
         result.plot(path)

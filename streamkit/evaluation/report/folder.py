@@ -8,7 +8,7 @@ from pathlib import Path
 lazy from matplotlib.figure import Figure
 
 from streamkit.errors import ParameterError
-from streamkit.output.paths import check_output_path, replacing
+from streamkit.output.paths import check_output_path, write_text
 from streamkit.plots.figure import save_figure
 
 _INDEX = "report.md"
@@ -56,8 +56,7 @@ def write_report(
     files = {_INDEX: f"<!-- streamkit report, with: {' '.join(files)} -->\n\n{markdown}", **files}
     for name, each in files.items():
         if isinstance(each, str):
-            with replacing(folder / name) as file:
-                file.write(each.encode(errors="backslashreplace"))
+            write_text(folder / name, each)
         else:
             save_figure(each, folder / name)
     return [folder / name for name in files]
