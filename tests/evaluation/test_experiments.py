@@ -172,3 +172,10 @@ def test_only_paths_start_from_the_files_folder():
     found = read_experiment("paper/e.toml")
     assert [*found["learner"].values()] == ["moa.clusterers.A", "paper/b.py:B"]
     assert [*found["stream"].values()] == ["rbf", "paper/a.csv"]
+
+
+def test_a_report_does_not_replace_a_result_of_the_users():
+    Path("paper/result.json").write_text("mine")
+    done = cli("evaluate", "--config", "paper/e.toml", "--report", "paper", status=2)
+    assert "from no earlier report" in done.stderr
+    assert Path("paper/result.json").read_text() == "mine"

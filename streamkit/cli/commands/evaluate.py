@@ -95,6 +95,8 @@ def command(
     plots = [] if plot is None else [check_picture_path(plot)]
     series = [] if plot_series is None else [check_picture_path(plot_series)]
     folder = check_folder(report) if report else None
+    if folder and (folder / "result.json").exists() and not (folder / "report.md").exists():
+        raise ParameterError(f"cannot write {folder / 'result.json'}: it is from no earlier report")
     settings |= {"learner": learner or None, "stream": stream or None, "measures": measure or None}
 
     # What a learner prints must not end up in the JSON.
