@@ -1,9 +1,10 @@
-"""Users' text, made safe to print."""
+"""Users' text, made safe to print and laid out in columns."""
 
 import contextlib
 import io
 import os
 import sys
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, TextIO
 
 
@@ -15,6 +16,16 @@ def printable(text: str) -> str:
 def printable_lines(text: str) -> str:
     """The same for each line."""
     return "\n".join(map(printable, text.split("\n")))
+
+
+def aligned(rows: Iterable[Sequence[str]], right: Container[int] = ()) -> list[str]:
+    """A line for each row of a table. The columns numbered in `right` are flush right."""
+    columns = []
+    for index, column in enumerate(zip(*rows, strict=True)):
+        cells = [printable(cell) for cell in column]
+        width, pad = max(map(len, cells)), str.rjust if index in right else str.ljust
+        columns.append([pad(cell, width) for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def silence(closed: TextIO) -> None:

@@ -23,24 +23,20 @@ from streamkit.evaluation.recipes import (
 )
 from streamkit.evaluation.result import Result
 from streamkit.evaluation.result.summary import DESCRIPTIVE
-from streamkit.evaluation.schedule import carry_out
+from streamkit.evaluation.schedule import run_passes
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
 from streamkit.evaluation.trials.protocol import Measures, ProtocolName
 from streamkit.registry import installed, make_measure, refuse_other_kinds
 from streamkit.state.parameters import Parameter, Range
 from streamkit.workers.executors import JOBS
 
-PROTOCOL = Parameter("protocol", "prequential", choices=("prequential", "moa"))
-WINDOW = Parameter("window", None, (int, type(None)), range=Range(2, MAX_WINDOW))
-LIMIT = Parameter("limit", None, (int, type(None)), range=Range(1, 10**18))
-SEED = Parameter("seed", 1, (int,), range=Range(0, 2**32 - 1))
 _SETTINGS = {
     each.name: each
     for each in (
-        PROTOCOL,
-        WINDOW,
-        LIMIT,
-        SEED,
+        Parameter("protocol", "prequential", choices=("prequential", "moa")),
+        Parameter("window", None, (int, type(None)), range=Range(2, MAX_WINDOW)),
+        Parameter("limit", None, (int, type(None)), range=Range(1, 10**18)),
+        Parameter("seed", 1, (int,), range=Range(0, 2**32 - 1)),
         Parameter("seeds", 1, (int,), range=Range(1, 10_000)),
         Parameter("shuffle", False, (bool,)),
         Parameter("warm_up", None, (int, type(None)), range=Range(0)),
@@ -63,10 +59,15 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Grid:
-    """The runs that `evaluate` is asked for, with every name and parameter checked."""
+    """The runs that `evaluate` is asked for, with every name and parameter checked.
+
+    Messages about a wrong value name the `caller`.
+    """
 
     def __init__(
         self,
+        caller: str,
+        /,
         learner: Any = None,
         stream: Any = None,
         measures: Any = None,
@@ -79,7 +80,8 @@ class Grid:
             raise unknown("argument", name, known)
         if learner is None or stream is None:
             raise ParameterError("give a learner and a stream, or an experiment file as the config")
-        chosen = _checked({name: each.default for name, each in _SETTINGS.items()} | given)
+        chosen = _checked({name: each.default for name, each in _SETTINGS.items()} | given, caller)
+        self._caller, self._keep_runs = caller, keep_runs
         self.seeds = range(first := chosen.pop("seed"), first + chosen.pop("seeds"))
         measures = _named_measures(measures) if measures else {}
         self._tuning = Tuning(*map(chosen.pop, Tuning._fields))
@@ -104,8 +106,8 @@ class Grid:
         }
         for each in self.streams:
             self._check_stream(each)
-        self._check_learners(measures)
-        self._keep_runs = keep_runs
+        self._detectors = self._build_learners()
+        self._check_kinds(measures)
 
     @property
     def n_runs(self) -> int:
@@ -122,36 +124,40 @@ class Grid:
     def settings_of_stream(self, stream: StreamRecipe) -> GridSettings:
         is_tuned = any(stream.own(learner).is_tuned for learner in self.learners)
         tuning = self._tuning if is_tuned else None
-        return dataclasses.replace(self.settings, tuning=tuning, **_checked(stream.settings))
+        return dataclasses.replace(
+            self.settings, tuning=tuning, **_checked(stream.settings, self._caller)
+        )
 
     def _check_stream(self, stream: StreamRecipe) -> None:
         names = [learner.name for learner in self.learners]
         for name in stream.learners.keys() - names:
             raise unknown(f"learner in the stream {stream.name}", name, names)
-        settings, is_keyed = (
-            self.settings_of_stream(stream),
-            getattr(stream.build(self.seeds[-1]), "by", None),
-        )
+        settings = self.settings_of_stream(stream)
+        is_keyed = getattr(stream.build(self.seeds[-1]), "by", None) not in (None, "none")
         is_surveyed = settings.tuning or any(stream.own(x).needs_classes for x in self.learners)
-        if (is_surveyed or settings.shuffle) and is_keyed not in (None, "none"):
+        if (is_surveyed or settings.shuffle) and is_keyed:
             raise ParameterError("tuning, `classes` and shuffle do not go with --by")
         if is_surveyed and not stream.repeats:
             raise ParameterError(
                 f"tuning and `classes` read {stream.name} twice; give it as a file"
             )
 
-    def _check_learners(self, measures: Mapping[str, Any]) -> None:
-        """Each is built with every candidate, so that a wrong value shows before any work."""
+    def _build_learners(self) -> set[str]:
+        """Build each candidate, so that a wrong value shows early. Returns the detectors' names."""
         learners = {
             (learner.name, learner.given if isinstance(learner.given, str) else None): learner
             for stream in self.streams
             for learner in map(stream.own, self.learners)
         }
-        detects = [
-            isinstance(adapt(each.build(self.seeds[-1])), DetectorAdapter)
+        return {
+            learner.name
             for learner in learners.values()
             for each in learner.with_classes(2).candidates(self._tuning.budget)
-        ]
+            if isinstance(adapt(each.build(self.seeds[-1])), DetectorAdapter)
+        }
+
+    def _check_kinds(self, measures: Mapping[str, Any]) -> None:
+        detects = [learner.name in self._detectors for learner in self.learners]
         if any(detects) and self.settings.protocol == "moa":
             raise ParameterError("the moa protocol is for clusterers, and not for detectors")
         for name in measures:
@@ -159,52 +165,65 @@ class Grid:
                 kind = "detectors" if name in DETECTOR_MEASURES else "clusterers"
                 raise ParameterError(f"{name} is a measure for {kind}, and no learner is one")
 
-    def _passes(self, n_tasks: float) -> tuple[list[Pass], list[Pass]]:
+    def _passes(self, kept: KeptRuns, n_tasks: int) -> tuple[list[Pass], list[Pass]]:
         """Those that must stay in this process, and those for workers: at least `n_tasks`."""
-        here: list[Pass] = []
-        anywhere: list[Pass] = []
+        local: list[Pass] = []
+        remote: list[Pass] = []
         for stream in self.streams:
-            repeats = stream.repeats
+            repeats, settings = stream.repeats, self.settings_of_stream(stream)
             for seeds in [[seed] for seed in self.seeds] if repeats else [list(self.seeds)]:
-                entries = list(itertools.product(map(stream.own, self.learners), seeds))
-                whole = Pass(stream, entries, self.settings_of_stream(stream))
-                parts = whole.singly() if self._keep_runs and repeats else [whole]
-                (anywhere if n_tasks and repeats else here).extend(parts)
-        if len(anywhere) < n_tasks:
-            anywhere = [single for each in anywhere for single in each.singly()]
-        return here, anywhere
+                entries = itertools.product(map(stream.own, self.learners), seeds)
+                if missing := [x for x in entries if not kept.load(stream, *x, settings)]:
+                    (remote if n_tasks and repeats else local).append(
+                        Pass(stream, missing, settings)
+                    )
+        if len(remote) < n_tasks:
+            remote = [single for each in remote for single in each.singly()]
+        return local, remote
 
     def run(
-        self, jobs: int, scheduler: str | None, on_rows: Callable[[int], object] = int
+        self,
+        jobs: int,
+        scheduler: str | None,
+        on_rows: Callable[[int], object] = int,
+        is_saved: bool = True,
     ) -> Result:
-        """Carry out all runs. Neither a failed run nor Ctrl-C raises: the result tells of them."""
+        """Carry out all runs. Neither a failed run nor Ctrl-C raises: the result tells of them.
+
+        Unless the result `is_saved` as JSON, or its runs are kept, they need no checksum.
+        """
+        self.settings = dataclasses.replace(
+            self.settings, checksum=is_saved or bool(self._keep_runs)
+        )
         jobs = min(JOBS.check(jobs, "evaluate"), self.n_runs) if scheduler is None else jobs
         # Learners that share a pass share the reading and part of the measuring, so a pass is
         # split only to keep workers busy.
         n_tasks = self.n_runs + 1 if scheduler is not None else 0 if jobs == 1 else 2 * jobs
         if scheduler is not None:
             self.streams = [stream.for_cluster() for stream in self.streams]
-        here, anywhere = self._passes(n_tasks)
         interrupted, kept = False, KeptRuns(self._keep_runs)
-        missing = [[each for each in some if not kept.fill(each)] for some in (here, anywhere)]
-        if found := [each.runs[0] for each in here + anywhere if each.runs[0].is_whole]:
-            _logger.info(f"{len(found):,} of {self.n_runs:,} runs are kept in {self._keep_runs}.")
-            on_rows(sum(run.points for run in found))
+        local, remote = self._passes(kept, n_tasks)
+        if loaded := kept.loaded:
+            _logger.info(f"{len(loaded):,} of {self.n_runs:,} runs are kept in {self._keep_runs}.")
+            on_rows(sum(run.points for run in loaded))
         try:
-            carry_out(missing[0], missing[1], jobs, scheduler, on_rows, kept.keep)
+            run_passes(local, remote, jobs, scheduler, on_rows, kept.keep)
         except KeyboardInterrupt:
             interrupted = True
-        runs = {(r.stream, r.learner, r.seed): r for each in here + anywhere for r in each.runs}
+        fresh = [run for each in local + remote for run in each.runs]
+        runs = {(run.stream, run.learner, run.seed): run for run in loaded + fresh}
         order = itertools.product(self.streams, self.learners, self.seeds)
         ordered = [runs[stream.name, learner.name, seed] for stream, learner, seed in order]
         begun = [run for run in ordered if run.points or run.error]
+        for run in begun:  # Only the grid knows this of a run whose process died.
+            run.is_detector = run.learner in self._detectors
         tuning = self._tuning if any(run.chosen for run in begun) else None
         settings = dataclasses.replace(self.settings, tuning=tuning).record()
         return Result(begun, settings | {"names": self.short_names}, interrupted)
 
 
-def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _SETTINGS[name].check(value, "evaluate") for name, value in settings.items()}
+def _checked(settings: Mapping[str, Any], caller: str) -> dict[str, Any]:
+    return {name: _SETTINGS[name].check(value, caller) for name, value in settings.items()}
 
 
 def prepare(config: Any = None, **given: Any) -> tuple[Grid, int, str | None]:
@@ -219,7 +238,7 @@ def prepare(config: Any = None, **given: Any) -> tuple[Grid, int, str | None]:
             given[kind] = arguments[kind] | named(kind, given[kind])
     arguments |= given
     jobs, scheduler = arguments.pop("jobs", 1), arguments.pop("scheduler", None)
-    return Grid(**arguments), jobs, scheduler
+    return Grid("evaluate", **arguments), jobs, scheduler
 
 
 def _named_measures(measures: Any) -> dict[str, Any]:

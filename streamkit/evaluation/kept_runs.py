@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from streamkit import registry
-from streamkit.evaluation.passes import Pass
+from streamkit.evaluation.passes import GridSettings, Pass
+from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe
 from streamkit.evaluation.result.records import record_of, run_of, versions
 from streamkit.evaluation.result.run import Run
-from streamkit.evaluation.result.settings import plain
+from streamkit.evaluation.result.settings import jsonable
 from streamkit.output.paths import write_text
 
 
@@ -28,45 +29,50 @@ class KeptRuns:
         if self._folder:
             self._folder.mkdir(exist_ok=True)
         self._digest_of, self._versions = functools.cache(_digest_of), functools.cache(versions)
-        self._paths: dict[int, Path | None] = {}
+        self._paths: dict[tuple[str, str, int], Path | None] = {}
+        self.loaded: list[Run] = []
 
-    def fill(self, single: Pass) -> bool:
-        """Give a pass of one run its kept result, if there is one."""
-        path = self._paths[id(single)] = self._path(single)
+    def load(
+        self, stream: StreamRecipe, learner: LearnerRecipe, seed: int, settings: GridSettings
+    ) -> bool:
+        """Add the run to `loaded` if it was kept, and say whether it was."""
+        path = self._path(stream, learner, seed, settings)
+        self._paths[stream.name, learner.name, seed] = path
         if path is None or not path.exists():
             return False
-        run, (own,) = run_of(json.loads(path.read_bytes()), path), single.runs
-        run.learner, run.stream = own.learner, own.stream
-        single.runs = [run]
+        run = run_of(json.loads(path.read_bytes()), path)
+        run.learner, run.stream = learner.name, stream.name
+        self.loaded.append(run)
         return True
 
-    def keep(self, single: Pass) -> None:
-        run: Run = single.runs[0]
-        if run.is_whole and not run.error and (path := self._paths.pop(id(single), None)):
-            write_text(path, json.dumps(record_of(run)))
+    def keep(self, done: Pass) -> None:
+        for run in done.runs:
+            path = self._paths[run.stream, run.learner, run.seed]
+            if path and run.is_whole and not run.error:
+                write_text(path, json.dumps(record_of(run)))
 
-    def _path(self, single: Pass) -> Path | None:
-        (learner, seed), stream = single.entries[0], single.stream
-        given = learner.given, stream.given, *single.settings.asked.values()
+    def _path(
+        self, stream: StreamRecipe, learner: LearnerRecipe, seed: int, settings: GridSettings
+    ) -> Path | None:
+        given = learner.given, stream.given, *settings.asked.values()
         if not (self._folder and stream.repeats and all(isinstance(each, str) for each in given)):
             return None
         source = stream.build(seed)
         things = [registry.find("learner", registry.split(learner.given)[0]), type(source)]
-        things += map(type, single.settings.measures.values())
+        things += map(type, settings.measures.values())
         files = [*getattr(source, "paths", ()), *(path for x in things for path in _code_of(x))]
         facts = [
             learner.given,
             None if registry.names_file(stream.given) else stream.given,
             stream.file_options,
             seed,
-            single.settings.record(),
-            single.settings.asked,
+            settings.record(),
+            settings.asked,
             self._versions(),
             [self._digest_of(path) for path in files],
         ]
-        return (
-            self._folder / f"{hashlib.sha256(json.dumps(plain(facts)).encode()).hexdigest()}.json"
-        )
+        digest = hashlib.sha256(json.dumps(jsonable(facts)).encode()).hexdigest()
+        return self._folder / f"{digest}.json"
 
 
 def _code_of(cls: Any) -> list[Path]:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import logging
+import math
 import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,13 +22,13 @@ from streamkit.contracts.stream import Stream
 from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt, caveat_of
 from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe
-from streamkit.evaluation.result.run import Attempt, Run
-from streamkit.evaluation.result.settings import plain, settings_of
+from streamkit.evaluation.result.run import Candidate, Run
+from streamkit.evaluation.result.settings import jsonable, settings_of
 from streamkit.evaluation.trials.clustering import ClusteringTrial
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES, DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
-from streamkit.evaluation.tuning import is_open
+from streamkit.evaluation.tuning import is_search_space
 from streamkit.models.model import Model
 from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.encoder import Encoder
@@ -62,6 +63,8 @@ class GridSettings:
     warm_up: int | None
     tuning: Tuning | None
     """If any learner is tuned on a stream, all are scored on the rest of it."""
+    checksum: bool = True
+    """Whether to take one of the rows, by which saved results are told to be comparable."""
 
     def record(self) -> dict[str, Any]:
         """As arguments of `evaluate`."""
@@ -96,8 +99,8 @@ class Pass:
         """Errors are recorded in the runs that they spoil. On Ctrl-C, `runs` holds what is done."""
         culprit: tuple[Kind, str] = ("stream", self.stream.name)
         # With more threads, sums would round in another order, and depend on the number of jobs.
-        with _blaming(*self.runs, culprit=culprit), threadpool_limits(1):
-            self.settle_parameters()
+        with _recording_errors(*self.runs, culprit=culprit), threadpool_limits(1):
+            self.resolve_parameters()
             if not stop_requested():
                 self._feed(self._build(), on_rows)
         return self.runs
@@ -105,7 +108,7 @@ class Pass:
     def _build(self) -> Stream:
         return self.stream.build(self.entries[0][1], self.settings.shuffle)
 
-    def settle_parameters(self) -> None:
+    def resolve_parameters(self) -> None:
         """Give each learner the number of classes, and the values that tuning chooses."""
         tuning = self.settings.tuning
         if not (tuning or any(learner.needs_classes for learner, _ in self.entries)):
@@ -117,7 +120,7 @@ class Pass:
         entries = list(self.entries)
         for index, ((learner, seed), run) in enumerate(zip(entries, self.runs, strict=True)):
             run.unscored = int(n_rows * tuning.tuning_share) if tuning else 0
-            with _blaming(run):
+            with _recording_errors(run):
                 if learner.needs_classes and not classes - {NOISE}:
                     raise InputError("`classes` needs labels, and the stream has none")
                 learner = learner.with_classes(len(classes - {NOISE}))
@@ -144,6 +147,7 @@ class Pass:
             detector_measures=[name] * detects,
             warm_up=None,
             tuning=None,
+            checksum=False,
         )
         with warnings.catch_warnings(action="ignore"):  # Poor candidates are to be expected.
             tried = Pass(self.stream, [(each, run.seed) for each in candidates], settings)()
@@ -154,10 +158,10 @@ class Pass:
             raise tried[0].cause or InputError(
                 f"it cannot be tuned, since {name} is undefined on the first {run.unscored:,} rows"
             )
-        names = [key for key, value in learner.options.items() if is_open(value)]
+        names = [key for key, value in learner.options.items() if is_search_space(value)]
         for candidate, score in zip(candidates, scores.tolist(), strict=True):
-            values = plain(parse("learner", candidate.given)[1])
-            run.attempts.append(Attempt({key: values[key] for key in names}, score))
+            values = jsonable(parse("learner", candidate.given)[1])
+            run.attempts.append(Candidate({key: values[key] for key in names}, score))
         is_cost = any(name in each.smaller_is_better for each in tried)
         best = int(np.nanargmax(-scores if is_cost else scores))
         run.chosen, run.tuned_by = run.attempts[best].values, name
@@ -176,18 +180,20 @@ class Pass:
                 run.model = None
             elif encoder and isinstance(run.model, Clusterer | Detector) and not run.model.n_rows:
                 run.model = Model([run.model], encoder)
-        checksum = 0
+        checksum, learners = 0, {learner.name: learner for learner, _ in self.entries}
         try:
             for is_new_key, chunk in parts:
                 if (chunk.labels is None) != (first.labels is None):
                     raise InputError(f"{self.stream.name} has labels in some rows only")
-                checksum = _checksum(chunk, checksum)
+                if self.settings.checksum:
+                    checksum = _checksum(chunk, checksum)
                 for trial in _alive(trials):
                     trial.run.checksum = checksum
-                    with _blaming(trial.run):
+                    with _recording_errors(trial.run):
                         if is_new_key:
-                            learner, seed = self.entries[[*map(id, self.runs)].index(id(trial.run))]
-                            trial.start_key(adapt(learner.build(seed)))
+                            trial.start_key(
+                                adapt(learners[trial.run.learner].build(trial.run.seed))
+                            )
                         trial.step(chunk)
                 on_rows(len(chunk) * len(self.runs))
                 if stop_requested() or not _alive(trials):
@@ -198,7 +204,7 @@ class Pass:
         finally:
             events = stream.true_events(max(run.points for run in self.runs))
             for trial in _alive(trials):
-                with _blaming(trial.run):
+                with _recording_errors(trial.run):
                     trial.finish()
                 trial.run.events = tuple(events)
 
@@ -241,13 +247,13 @@ class Pass:
         for (learner, seed), run in zip(self.entries, self.runs, strict=True):
             if run.error:
                 continue
-            with _blaming(run):
+            with _recording_errors(run):
                 adapter = adapt(learner.build(seed))
                 run.caveat, run.learner_class = caveat_of(adapter), type(adapter.model).__name__
                 run.window = protocol.window
                 run.model = adapter.model if learner.only else None
-                run.learner_parameters = plain(settings_of(adapter.model))
-                run.stream_parameters = plain(_settings_of_stream(stream))
+                run.learner_parameters = jsonable(settings_of(adapter.model))
+                run.stream_parameters = jsonable(_settings_of_stream(stream))
                 if isinstance(adapter, DetectorAdapter):
                     asked, warm_up = self.settings.detector_measures, self.settings.warm_up
                     run.unscored = max(
@@ -263,7 +269,7 @@ class Pass:
 def _usual_window(n_rows: int) -> int:
     if n_rows >= 1.5 * DEFAULT_WINDOW:
         return DEFAULT_WINDOW
-    return max(-(-min(n_rows, DEFAULT_WINDOW) // WINDOWS_OF_SHORT_STREAM), 2)
+    return max(math.ceil(min(n_rows, DEFAULT_WINDOW) / WINDOWS_OF_SHORT_STREAM), 2)
 
 
 def _settings_of_stream(stream: Stream) -> dict[str, Any]:
@@ -289,7 +295,7 @@ def _alive(trials: list[Trial]) -> list[Trial]:
 
 
 @contextlib.contextmanager
-def _blaming(*runs: Run, culprit: tuple[Kind, str] | None = None) -> Iterator[None]:
+def _recording_errors(*runs: Run, culprit: tuple[Kind, str] | None = None) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:

@@ -55,7 +55,7 @@ class LearnerRecipe:
 
     @property
     def is_tuned(self) -> bool:
-        return any(map(tuning.is_open, self.options.values()))
+        return any(map(tuning.is_search_space, self.options.values()))
 
     @property
     def needs_classes(self) -> bool:

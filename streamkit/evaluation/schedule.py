@@ -12,9 +12,9 @@ from streamkit.workers.pool import Crashes, Workers
 _logger = logging.getLogger("streamkit")
 
 
-def carry_out(
-    here: list[Pass],
-    anywhere: list[Pass],
+def run_passes(
+    local: list[Pass],
+    remote: list[Pass],
     jobs: int,
     scheduler: str | None,
     on_rows: Callable[[int], object],
@@ -26,17 +26,15 @@ def carry_out(
         if isinstance(error, Crashes) and len(lost.runs) > 1:
             with Workers(jobs, scheduler) as others:  # One learner must not spoil the rest.
                 return [run for (run,) in others.results(lost.singly(), if_lost)]
+        if isinstance(error, Crashes):
+            error = InputError("its process crashed or was killed")
         for run in lost.runs:
-            run.fail(
-                InputError("its process crashed or was killed")
-                if isinstance(error, Crashes)
-                else error
-            )
+            run.fail(error)
         return lost.runs
 
     with _each_notice_once(), Workers(jobs, scheduler) as workers:
         try:
-            for each, runs in zip(anywhere, workers.results(anywhere, if_lost), strict=True):
+            for each, runs in zip(remote, workers.results(remote, if_lost), strict=True):
                 each.runs = runs
                 on_pass(each)
                 on_rows(sum(run.points for run in runs))
@@ -45,7 +43,7 @@ def carry_out(
                 each.runs = runs
                 on_pass(each)
             raise
-        for each in here:
+        for each in local:
             each(on_rows)
             on_pass(each)
 

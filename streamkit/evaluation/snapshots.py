@@ -1,5 +1,6 @@
 """What a clusterer has made of a stream at chosen moments, for pictures."""
 
+import math
 import os
 from collections.abc import Callable
 from typing import Any
@@ -49,7 +50,7 @@ def show(
     >>> len(figure.axes)
     2
     """
-    grid = Grid(learner, stream, window=window, limit=limit, seed=seed, **file_options)
+    grid = Grid("show", learner, stream, window=window, limit=limit, seed=seed, **file_options)
     return draw(grid, path)
 
 
@@ -59,15 +60,11 @@ def draw(
     if grid.n_runs > 1:
         raise ParameterError("show takes one learner and one stream")
     target = None if path is None else check_output_path(path, [*PICTURE_SUFFIXES, ".gif"])
-    (learner,), (source,), (seed,), settings = (
-        grid.learners,
-        grid.streams,
-        grid.seeds,
-        grid.settings,
-    )
+    (learner,), (source,), (seed,) = grid.learners, grid.streams, grid.seeds
+    settings = grid.settings
     animation = target if target and target.suffix.lower() == ".gif" else None
     single = Pass(source, [(learner, seed)], grid.settings_of_stream(source))
-    single.settle_parameters()
+    single.resolve_parameters()
     try:
         if cause := single.runs[0].cause:
             raise cause
@@ -144,7 +141,7 @@ def _snapshot(
     clusterer: ClustererAdapter, chunk: Chunk, position: int, truth: Ints | None
 ) -> Snapshot:
     view = clusterer.view(chunk)
-    some = slice(None, None, max(-(-len(view.points) // MAX_DRAWN_ROWS), 1))
+    some = slice(None, None, max(math.ceil(len(view.points) / MAX_DRAWN_ROWS), 1))
     points = view.points[some].copy()
     truth = None if truth is None else truth[view.usable][some]
     return Snapshot(position, view.features, points, view.assigned[some], view.clustering, truth)

@@ -9,7 +9,7 @@ from streamkit.arrays import Bools, Floats, Ints
 from streamkit.errors import InputError
 from streamkit.evaluation.trials.events import Spans, event_figures
 from streamkit.files import values
-from streamkit.files.cells import Array, Cells, Hints
+from streamkit.files.cells import Array, Hints
 from streamkit.files.opening import read_cells
 from streamkit.preprocessing import keys
 from streamkit.preprocessing.clock import Clock
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
     figures: dict[str, float]
 
 
-class Table:
+class _TextColumns:
     """A file's columns as text, by their names in lower case."""
 
     def __init__(self, path: str) -> None:
@@ -32,7 +32,7 @@ class Table:
         for cells in blocks:
             for line, fault in cells.faults.items():
                 raise InputError(f"{cells.origin.place(line)}: {fault}")
-        self._blocks: list[Cells] = blocks
+        self._blocks = blocks
         self.names = {name.lower(): name for cells in blocks for name in cells.columns}
         self.lines = np.concatenate([np.empty(0, np.int64), *(cells.lines for cells in blocks)])
         if not len(self.lines):
@@ -43,6 +43,9 @@ class Table:
             raise InputError(f"{self.path} has no column {name!r}")
         parts = (cells.columns.get(name, pa.nulls(len(cells))) for cells in self._blocks)
         return pa.concat_arrays([values.as_text(part) for part in parts])
+
+    def has_dates(self, name: str) -> bool:
+        return any(map(values.is_date, values.first_values(self.text(name), 1)[1]))
 
     def places(self, name: str, if_empty: float = np.nan) -> Floats:
         """Times in seconds, or plain numbers."""
@@ -55,15 +58,11 @@ class Table:
         return np.where(np.isnan(found), if_empty, found)
 
 
-def _truth(answers: Table, incidents: Table, by: str | None) -> tuple[Ints, Bools]:
+def _truth(answers: _TextColumns, incidents: _TextColumns, by: str | None) -> tuple[Ints, Bools]:
     """The rows in the order of their keys, and whether each lies in an incident."""
-    is_timed = any(map(values.is_date, values.first_values(incidents.text("start"), 1)[1]))
     starts, ends = incidents.places("start"), incidents.places("end", np.inf)
-    dated = (
-        name
-        for name in answers.names
-        if any(map(values.is_date, values.first_values(answers.text(name), 1)[1]))
-    )
+    dated = filter(answers.has_dates, answers.names)
+    is_timed = incidents.has_dates("start")
     if (place := next(dated, None) if is_timed else next(iter(answers.names))) is None:
         raise InputError(f"{incidents.path} has times, and {answers.path} has none")
     places = answers.places(place)
@@ -83,7 +82,7 @@ def choose(
     answers_path: str, incidents_path: str, by: str | None, field: str
 ) -> tuple[Choice, Choice | None]:
     """The threshold with the best event F1, and how the run's own alerts did."""
-    answers, incidents = Table(answers_path), Table(incidents_path)
+    answers, incidents = _TextColumns(answers_path), _TextColumns(incidents_path)
     if by is None:  # The key is the one column that the two files share, besides the usual ones.
         usual = {"row", "start", "end", "status", "features", "partition", "offset"}
         by = next((name for name in incidents.names if name in answers.names.keys() - usual), None)

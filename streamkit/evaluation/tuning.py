@@ -19,7 +19,7 @@ _RANGE = re.compile(rf"{_NUMBER}\.\.{_NUMBER}", re.IGNORECASE)
 _WIDE = 10
 
 
-def is_open(text: str) -> bool:
+def is_search_space(text: str) -> bool:
     """Whether a value is a list, as `[1,2,5]`, or a range, as `0.01..1`."""
     return text.startswith("[") or bool(_RANGE.fullmatch(text))
 
@@ -48,7 +48,7 @@ def _value_at(name: str, text: str, share: float) -> str:
 
 def candidates(options: Mapping[str, str], budget: int) -> list[dict[str, str]]:
     """Up to `budget` choices for the open options: all there are, or a Latin hypercube."""
-    spaces = {name: text for name, text in options.items() if is_open(text)}
+    spaces = {name: text for name, text in options.items() if is_search_space(text)}
     if all(text.startswith("[") for text in spaces.values()):
         lists = [_listed(*each) for each in spaces.items()]
         if math.prod(map(len, lists)) <= budget:

@@ -1,7 +1,6 @@
 """What `streamkit inspect` shows of a model."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from streamkit.contracts.clusterer import Clusterer
@@ -11,12 +10,14 @@ from streamkit.models.fleet import Fleet
 from streamkit.models.model import Model
 from streamkit.models.profiles import profiles
 from streamkit.preprocessing import report
-from streamkit.terminal import printable
+from streamkit.terminal import aligned
 
 _MOST_ACROSS, _MOST_KEYS = 10, 30
 
 
 def as_data(model: Model) -> dict[str, Any]:
+    if isinstance(model, Fleet):
+        return _fleet_data(model)
     learners = [_learner_data(model, learner) for learner in model.learners]
     return {
         "rows": model.n_rows,
@@ -26,8 +27,12 @@ def as_data(model: Model) -> dict[str, Any]:
     }
 
 
+def _identity(learner: Learner[Any]) -> dict[str, Any]:
+    return {"learner": type(learner).__name__, "parameters": learner.settings}
+
+
 def _learner_data(model: Model, learner: Learner[Any]) -> dict[str, Any]:
-    data: dict[str, Any] = {"learner": type(learner).__name__, "parameters": learner.settings}
+    data = _identity(learner)
     if isinstance(learner, Detector):
         data["threshold"] = learner.threshold if math.isfinite(learner.threshold) else None
     if isinstance(learner, Clusterer):
@@ -38,6 +43,8 @@ def _learner_data(model: Model, learner: Learner[Any]) -> dict[str, Any]:
 
 
 def as_text(model: Model) -> str:
+    if isinstance(model, Fleet):
+        return _fleet_text(model)
     lines = [f"Rows learned: {model.n_rows:,}", *report.describe(model.encoder, {})]
     for data in as_data(model)["learners"]:
         lines += ["", _heading(data)]
@@ -60,13 +67,7 @@ def _table(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
         rows += [[str(cluster["id"]), f"{cluster['weight']:.1f}", *map(cells.__getitem__, columns)]]
     if len(columns) > max(_MOST_ACROSS, len(clusters)):
         rows = list(map(list, zip(*rows, strict=True)))
-    return _aligned(rows, str.rjust)
-
-
-def _aligned(rows: list[list[str]], pad: Callable[[str, int], str]) -> list[str]:
-    rows = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(pad, row, widths, strict=True)).rstrip() for row in rows]
+    return aligned(rows, right=range(len(rows[0])))
 
 
 def _profile_lines(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
@@ -77,7 +78,7 @@ def _profile_lines(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
         traits = ", ".join(_trait(model, **trait) for trait in each["stands_out"])
         name = f"{each['id']}{' (dormant)' * each['dormant']}"
         rows += [[name, f"{each['share']:.1%}", *(str(each[key] or "") for key in seen), traits]]
-    return ["", *_aligned(rows, str.ljust)] if clusters else []
+    return ["", *aligned(rows)] if clusters else []
 
 
 def _trait(model: Model, feature: Any, value: float, others: float) -> str:
@@ -88,16 +89,14 @@ def _trait(model: Model, feature: Any, value: float, others: float) -> str:
     return f"{feature} {value:.{digits}g} (others {others:.{digits}g})"
 
 
-def overview(fleet: Fleet) -> dict[str, Any]:
+def _fleet_data(fleet: Fleet) -> dict[str, Any]:
     """What is known of each key without unpacking its model."""
     is_open = fleet.progress.open
     return {
         "rows": fleet.n_rows,
         "by": fleet.by,
         "columns": report.uses(fleet.encoder),
-        "learners": [
-            {"learner": type(each).__name__, "parameters": each.settings} for each in fleet.learners
-        ],
+        "learners": [_identity(each) for each in fleet.learners],
         "dropped": fleet.n_dropped,
         "keys": [
             {"key": key, "last_row": row, "open_incidents": len(is_open.get(key, ()))}
@@ -106,9 +105,9 @@ def overview(fleet: Fleet) -> dict[str, Any]:
     }
 
 
-def overview_as_text(fleet: Fleet) -> str:
+def _fleet_text(fleet: Fleet) -> str:
     """The keys with open incidents come first, and then those that have been idle longest."""
-    data = overview(fleet)
+    data = _fleet_data(fleet)
     keys = sorted(data["keys"], key=lambda each: not each["open_incidents"])
     rows = [[fleet.by, "last row", "open incidents"]]
     rows += [
@@ -124,7 +123,7 @@ def overview_as_text(fleet: Fleet) -> str:
             *map(_heading, data["learners"]),
             f"Keys: {len(keys):,}{dropped}. --key shows the model of one.",
             "",
-            *_aligned(rows, str.ljust),
+            *aligned(rows),
             *more,
         ]
     )

@@ -29,6 +29,7 @@ _MARKERS = "os^Dv"
 # As shares of a panel's sides.
 _CORNERS = 0.035 * np.array([[1, 1], [-1, 1], [1, -1], [-1, -1]])
 _LABEL_SIZE = np.array([0.06, 0.05])
+_LABEL_BOX = {"boxstyle": "round,pad=0.2", "fc": "white", "alpha": 0.9}
 
 
 def colors_by_id(snapshots: Sequence[Snapshot]) -> dict[int, str]:
@@ -76,7 +77,6 @@ def _draw_shapes(axes: Axes, micro: Clustering, xy: np.ndarray, colors: dict[int
 def _draw_clusters(
     axes: Axes, clustering: Clustering, xy: np.ndarray, is_line: bool, colors: dict[int, str]
 ) -> None:
-
     # A circle would misstate a cluster that has another shape.
     radii = clustering.radii if clustering.is_round else np.zeros(len(clustering))
     for cluster, (x, y), radius in zip(clustering.ids.tolist(), xy, radii, strict=True):
@@ -96,20 +96,13 @@ def _name_clusters(
     for index in np.argsort(-clustering.weights, kind="stable")[:MAX_NAMED_CLUSTERS]:
         for corner in _CORNERS:
             place = axes.transLimits.transform(xy[index]) + corner
-            if (abs(taken - place) > _LABEL_SIZE).any(axis=1).all() and (
-                abs(place - 0.5) < 0.5
-            ).all():
+            is_free = (abs(taken - place) > _LABEL_SIZE).any(axis=1).all()
+            if is_free and (abs(place - 0.5) < 0.5).all():
                 cluster, taken = int(clustering.ids[index]), np.vstack([taken, place])
-                box = {
-                    "boxstyle": "round,pad=0.2",
-                    "fc": "white",
-                    "ec": colors[cluster],
-                    "alpha": 0.9,
-                }
+                box = _LABEL_BOX | {"ec": colors[cluster]}
                 style: dict[str, Any] = {"size": 8, "bbox": box, "ha": "center", "va": "center"}
-                axes.text(
-                    place[0], place[1], str(cluster), transform=axes.transAxes, zorder=5, **style
-                )
+                x, y = place
+                axes.text(x, y, str(cluster), transform=axes.transAxes, zorder=5, **style)
                 break
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn import metrics
 import streamkit
 from streamkit.evaluation import tuning
 from streamkit.evaluation.experiment import read_experiment
+from streamkit.evaluation.passes import Pass
 from tests.running.sensors import cli
 
 CONFIG = """
@@ -71,6 +73,19 @@ def test_only_missing_or_changed_runs_are_done(caplog):
     changed = streamkit.evaluate(config="paper/e.toml")
     assert "4 of 8 runs are kept" in caplog.text
     assert changed.runs[0].learner_parameters["n_clusters"] == 4
+
+
+def test_learners_share_the_reading_of_a_stream_though_their_runs_are_kept(monkeypatch):
+    passes, resolve = [], Pass.resolve_parameters
+    monkeypatch.setattr(Pass, "resolve_parameters", lambda each: resolve(each) or passes.append(1))
+    assert len(streamkit.evaluate(config="paper/e.toml").runs) == 2 * len(passes)
+
+
+@pytest.mark.parametrize("option", ["--json", "--summary=a.json", "--report=.", "--keep-runs=k"])
+def test_every_saved_run_has_a_checksum(option):
+    done = cli("evaluate", "--learner=kmeans", "--stream=rbf", "--limit=300", option)
+    texts = [done.stdout, *(path.read_text() for path in Path().rglob("*.json"))]
+    assert re.search(r'"checksum": [1-9]', "".join(texts))
 
 
 def test_a_run_that_was_cut_short_is_not_kept(monkeypatch):

@@ -125,9 +125,30 @@ def test_a_clusterer_and_a_detector_are_not_rivals():
     assert "*" not in streamkit.evaluate([Latest(), FromLatest()], "rbf", **SMALL).to_text()
 
 
-def test_a_failure_stands_beside_a_detector():
+class BrokenDetector(FromLatest):
+    def update(self, X, w):
+        raise RuntimeError("worn out")
+
+
+@pytest.mark.parametrize(("broken", "beside"), [(Breaks, "CMM"), (BrokenDetector, "ROC-AUC")])
+def test_a_failure_stands_beside_learners_of_its_kind(broken, beside, tmp_path):
+    result = streamkit.evaluate([broken(), Latest(), FromLatest()], "rbf", **SMALL)
+    (tmp_path / "a.json").write_text(result.to_json())
+    for each in result, streamkit.Result.load(tmp_path / "a.json"):
+        assert re.findall(r"(CMM|ROC-AUC) +failed +0\.", each.to_text()) == [beside]
+
+
+def test_a_failure_with_no_rival_has_a_table_of_its_own():
     text = streamkit.evaluate([Breaks(), FromLatest()], "rbf", **SMALL).to_text()
-    assert re.search(r"ROC-AUC +failed +0\.", text)
+    assert re.search(r"Breaks\n +-+\n +failed\n", text)
+
+
+def test_a_result_that_does_not_name_its_detectors_opens(tmp_path):
+    result = streamkit.evaluate([Latest(), FromLatest()], "rbf", **SMALL)
+    record = json.loads(result.to_json())
+    assert [run.pop("is_detector") for run in record["runs"]] == [False, True]
+    (tmp_path / "a.json").write_text(json.dumps(record))
+    assert streamkit.Result.load(tmp_path / "a.json").to_text() == result.to_text()
 
 
 @pytest.mark.parametrize(("n_anomalies", "noted"), [(400, True), (40, False)])

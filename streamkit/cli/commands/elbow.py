@@ -11,7 +11,7 @@ from streamkit.cli.stream_options import limit_option, stream_options
 from streamkit.files.sources import name_of
 from streamkit.output.paths import check_apart
 from streamkit.plots.figure import check_picture_path
-from streamkit.terminal import printable
+from streamkit.terminal import aligned, printable
 lazy from streamkit.evaluation.elbow import Elbow, elbow
 
 _BAR_WIDTH = 40
@@ -56,9 +56,8 @@ def _as_json(curve: Elbow, stream: str) -> str:
 
 
 def _as_table(curve: Elbow) -> str:
-    lines = [f"{'k':>3}  {'cost':>10}"]
+    rows = [["k", "cost", ""]]
     for k, cost in curve.costs.items():
-        bar = "#" * round(_BAR_WIDTH * cost / (curve.costs[1] or 1))
-        lines.append(f"{k:>3}  {cost:>10.4g}  {bar}".rstrip())
+        rows.append([str(k), f"{cost:.4g}", "#" * round(_BAR_WIDTH * cost / (curve.costs[1] or 1))])
     verdict = "No clear elbow." if curve.k is None else f"The elbow is at k = {curve.k}."
-    return "\n".join([*lines, "", verdict])
+    return "\n".join([*aligned(rows, right=(0, 1)), "", verdict])

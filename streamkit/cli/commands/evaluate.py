@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -19,7 +18,7 @@ lazy from streamkit.evaluation.report.folder import check_folder
 lazy from streamkit.evaluation.result import Result
 
 INTERRUPTED = 130
-_SUMMARIES = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".json": "to_json"}
+_SUMMARIES = (".csv", ".md", ".tex", ".json")
 
 
 @click.command()
@@ -98,22 +97,27 @@ def command(
     if folder and (folder / "result.json").exists() and not (folder / "report.md").exists():
         raise ParameterError(f"cannot write {folder / 'result.json'}: it is from no earlier report")
     settings |= {"learner": learner or None, "stream": stream or None, "measures": measure or None}
+    is_saved = as_json or bool(folder) or any(x.suffix.lower() == ".json" for x in summaries)
 
     # What a learner prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr):
         grid, jobs, scheduler = prepare(**settings, **file_options)
         check_apart([*windows, *summaries, *plots, *series], [x.given for x in grid.streams])
         with row_progress(grid.expected_rows) as on_rows:
-            result = grid.run(jobs, scheduler, on_rows)
+            result = grid.run(jobs, scheduler, on_rows, is_saved)
     _stop_if_all_failed(result)
     comparison = Report(result) if folder and not result.interrupted else None
     try:
+        for path in windows:
+            write_text(path, result.to_csv(per="window"))
+        for path in summaries:
+            write_text(path, _summary(result, path.suffix.lower(), table_width))
         if folder and comparison:
             folder.mkdir(exist_ok=True)
-            summaries.append(folder / "result.json")
-        _save(result, windows, summaries, plots, table_width)
-        if folder and comparison:
+            write_text(folder / "result.json", result.to_json())
             comparison.save(folder, width=table_width)
+        for path in plots:
+            result.plot(path)
         for path in series:
             result.plot_series(path)
     finally:
@@ -123,12 +127,10 @@ def command(
         click.echo(f"Error: {message}", err=True)
     if result.interrupted:
         unwritten = " No report was written." * bool(folder)
-        click.echo(
-            f"Interrupted: the figures cover the rows so far.{unwritten}",
-            err=True,
-        )
-    if result.interrupted or result.failures:
-        sys.exit(INTERRUPTED if result.interrupted else 1)
+        click.echo(f"Interrupted: the figures cover the rows so far.{unwritten}", err=True)
+        sys.exit(INTERRUPTED)
+    if result.failures:
+        sys.exit(1)
 
 
 def _stop_if_all_failed(result: Result) -> None:
@@ -147,18 +149,7 @@ def _stop_if_all_failed(result: Result) -> None:
         raise StreamkitError("\nError: ".join(result.failure_messages()))
 
 
-def _save(
-    result: Result,
-    windows: list[Path],
-    summaries: list[Path],
-    plots: list[Path],
-    width: float | None,
-) -> None:
-    texts = {path: result.to_csv(per="window") for path in windows}
-    for path in summaries:
-        method = _SUMMARIES[path.suffix.lower()]
-        texts[path] = result.to_latex(width) if method == "to_latex" else getattr(result, method)()
-    for path, text in texts.items():
-        write_text(path, text)
-    for path in plots:
-        result.plot(path)
+def _summary(result: Result, suffix: str, width: float | None) -> str:
+    if suffix == ".tex":
+        return result.to_latex(width)
+    return {".csv": result.to_csv, ".md": result.to_markdown, ".json": result.to_json}[suffix]()

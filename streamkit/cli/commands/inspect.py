@@ -28,13 +28,6 @@ def command(model: str, as_json: bool, clusters: int | None, key: str | None) ->
             raise ParameterError(f"{model} was learned without --by, so it has no keys")
         found = found[key]
     found = found if clusters is None else found.recut(clusters)
-    if isinstance(found, Fleet):
-        click.echo(
-            json.dumps(summary.overview(found), default=str)
-            if as_json
-            else summary.overview_as_text(found)
-        )
-    else:
-        click.echo(
-            json.dumps(summary.as_data(found), default=str) if as_json else summary.as_text(found)
-        )
+    click.echo(
+        json.dumps(summary.as_data(found), default=str) if as_json else summary.as_text(found)
+    )

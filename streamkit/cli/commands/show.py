@@ -1,15 +1,15 @@
 """`streamkit show`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from streamkit.cli.progress import row_progress
 from streamkit.cli.stream_options import limit_option, shuffle_option, stream_options
-from streamkit.output.paths import check_apart, check_output_path
-from streamkit.plots.figure import PICTURE_SUFFIXES
+from streamkit.output.paths import check_apart
 from streamkit.registry import short_name
-lazy from streamkit.evaluation.grid import SEED, WINDOW, Grid
+lazy from streamkit.evaluation.grid import Grid
 lazy from streamkit.evaluation.snapshots import draw
 
 
@@ -32,24 +32,11 @@ def command(
     stream: str,
     file_options: dict[str, Any],
     output: str,
-    limit: int | None,
-    window: int,
-    seed: int,
     shuffle: bool | None,
+    **settings: Any,
 ) -> None:
     """Draw a learner's rows, micro-clusters and clusters, beside any true labels."""
-    path = check_output_path(output, [*PICTURE_SUFFIXES, ".gif"])
-    check_apart([path], [short_name(stream)[1]])
-
-    window, seed = WINDOW.check(window, "show"), SEED.check(seed, "show")
-    grid = Grid(
-        learner,
-        stream,
-        window=window,
-        limit=limit,
-        seed=seed,
-        shuffle=bool(shuffle),
-        **file_options,
-    )
+    check_apart([Path(output).expanduser()], [short_name(stream)[1]])
+    grid = Grid("show", learner, stream, shuffle=bool(shuffle), **settings, **file_options)
     with row_progress(grid.expected_rows) as on_rows:
-        draw(grid, path, on_rows)
+        draw(grid, output, on_rows)

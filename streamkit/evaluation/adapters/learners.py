@@ -1,6 +1,7 @@
 """Our learners, river's and other estimators, behind the few calls that an evaluation makes."""
 
 import math
+import operator
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, cast
 
@@ -8,16 +9,17 @@ import numpy as np
 from river import base
 from river.base.estimator import unwrap_estimator
 
-from streamkit.arrays import Bools, Floats, Ints
+from streamkit.arrays import NOISE, Bools, Floats, Ints
+from streamkit.blocks.nearest import nearest_centers
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.contracts.clustering import Clustering
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
-from streamkit.evaluation.adapters.estimators import Estimator
 from streamkit.evaluation.adapters.predictions import Predictions, completed
 from streamkit.preprocessing.steps import Prepared, teach
 from streamkit.registry.loading import is_estimator
 from streamkit.rows.chunk import Chunk
+from streamkit.rows.columns import Columns
 from streamkit.streams.pairs import DictChunk, Row
 
 
@@ -33,10 +35,6 @@ class View(NamedTuple):
 
 type Timer = Callable[[Callable[[], Any]], Any]
 """Does the part of the work that is the learner's."""
-
-
-def _untimed(work: Callable[[], Any]) -> Any:
-    return work()
 
 
 def _numbers(chunk: Chunk) -> Chunk:
@@ -59,12 +57,12 @@ def _dicts(chunk: Chunk) -> Iterator[Row]:
 class OwnClusterer:
     def __init__(self, model: Clusterer) -> None:
         self.model = model
-        self._follows = not model.n_rows
+        self._follows_scale = not model.n_rows
         """A model that was trained before has its own scale."""
 
     def learn(self, chunk: Chunk, flush: bool = False) -> object:
         """With `flush`, no row is left waiting for its batch to fill."""
-        if self._follows:
+        if self._follows_scale:
             teach(self.model, _numbers(chunk))
         else:
             self.model.learn_many(_numbers(chunk))
@@ -73,7 +71,7 @@ class OwnClusterer:
         # Some learners find their clusters in `update` and others in `query`: time both.
         return self.model.answer
 
-    def view(self, chunk: Chunk, time: Timer = _untimed) -> View:
+    def view(self, chunk: Chunk, time: Timer = operator.call) -> View:
         return cast(View, time(lambda: self._view(_numbers(chunk))))
 
     def _view(self, chunk: Chunk) -> View:
@@ -94,7 +92,7 @@ class RiverClusterer:
         for x in _dicts(chunk):
             self.model.learn_one(x)
 
-    def view(self, chunk: Chunk, time: Timer = _untimed) -> View:
+    def view(self, chunk: Chunk, time: Timer = operator.call) -> View:
         known = ~np.isnan(chunk.points)
         usable, present = np.count_nonzero(known, axis=1) > 0, np.count_nonzero(known, axis=0) > 0
         if isinstance(chunk, DictChunk) and chunk.problem and not present.any():
@@ -111,7 +109,7 @@ class RiverClusterer:
 
 class OwnDetector:
     def __init__(self, model: Detector) -> None:
-        self.model, self._follows = model, not model.n_rows
+        self.model, self._follows_scale = model, not model.n_rows
 
     def score_and_learn(self, chunk: Chunk) -> tuple[Floats, Bools | None]:
         """Each row's score before it was learned, and whether that was an alert."""
@@ -124,7 +122,7 @@ class OwnDetector:
         return np.concatenate(scores), np.concatenate(alerts)
 
     def _parts(self, chunk: Chunk) -> Iterator[tuple[Chunk, Chunk]]:
-        if not (self._follows and isinstance(chunk, Prepared)):
+        if not (self._follows_scale and isinstance(chunk, Prepared)):
             yield chunk, chunk
             return
         for step in chunk.steps:
@@ -152,27 +150,66 @@ class RiverDetector:
         return np.array(scores, np.float64), np.array(alerts, np.bool_) if classify else None
 
 
-class EstimatorClusterer:
+class _Estimator:
+    """One in scikit-learn's style. It learns by `partial_fit`, or is fitted anew on each window.
+
+    It keeps the features of the first window, since it cannot take on more.
+    """
+
     def __init__(self, model: Any) -> None:
-        self.model, self.estimator = model, Estimator(model)
+        self.model = model
+        self.is_online = hasattr(model, "partial_fit") or hasattr(model, "score_and_learn")
+        self._columns: Columns | None = None
+        self._rows: Floats | None = None
+        self._labels: Ints = np.empty(0, np.int64)
 
+    def _matrix(self, chunk: Chunk) -> Floats:
+        features = _numbers(chunk).features or ()
+        self._columns = self._columns or Columns(features)
+        rows = np.array(self._columns.arrange(chunk.points, features), order="C")
+        rows[:, np.isnan(rows).all(axis=0)] = 0.0
+        return completed(rows)
+
+    def _fit(self, X: Floats) -> None:
+        if self._rows is not None and len(X) < len(self._rows) and not self.is_online:
+            X = np.concatenate([self._rows[len(X) :], X])
+        self._rows = X
+        if self.is_online:
+            self.model.partial_fit(X)
+        elif hasattr(self.model, "predict"):
+            self.model.fit(X)
+        else:
+            self._labels = np.asarray(self.model.fit_predict(X), np.int64)
+
+
+class EstimatorClusterer(_Estimator):
     def learn(self, chunk: Chunk, flush: bool = False) -> None:
-        self.estimator.learn(self.estimator.matrix(_numbers(chunk)))
+        self._fit(self._matrix(chunk))
 
-    def view(self, chunk: Chunk, time: Timer = _untimed) -> View:
-        usable = ~np.isnan(chunk.points).all(axis=1)
-        points, features = self.estimator.matrix(_numbers(chunk)), self.estimator.features
-        labels = time(lambda: self.estimator.predict(points))[usable]
-        points = points[usable]
+    def view(self, chunk: Chunk, time: Timer = operator.call) -> View:
+        usable, points = ~np.isnan(chunk.points).all(axis=1), self._matrix(chunk)
+        labels = time(lambda: self._predict(points))[usable]
+        points, features = points[usable], tuple(self._columns.names if self._columns else ())
         return View(usable, points, features, Predictions(points, labels, {}, features), labels)
 
+    def _predict(self, X: Floats) -> Ints:
+        """One that cannot predict answers as it did for the nearest row that it was fitted on."""
+        if self._rows is None:
+            return np.full(len(X), NOISE)
+        if hasattr(self.model, "predict"):
+            return np.asarray(self.model.predict(X), np.int64)
+        return np.maximum(self._labels[nearest_centers(X, self._rows)[0]], NOISE)
 
-class EstimatorDetector:
-    def __init__(self, model: Any) -> None:
-        self.model, self.estimator = model, Estimator(model)
 
+class EstimatorDetector(_Estimator):
     def score_and_learn(self, chunk: Chunk) -> tuple[Floats, Bools | None]:
-        return self.estimator.score_and_learn(self.estimator.matrix(_numbers(chunk)))
+        """In scikit-learn, a decision below 0 marks an outlier."""
+        X = self._matrix(chunk)
+        if hasattr(self.model, "score_and_learn"):
+            return self.model.score_and_learn(X), None
+        scores = np.zeros(len(X)) if self._rows is None else -self.model.decision_function(X)
+        self._fit(X)
+        return scores, scores > 0
 
 
 ClustererAdapter = OwnClusterer | RiverClusterer | EstimatorClusterer
@@ -181,7 +218,9 @@ DetectorAdapter = OwnDetector | RiverDetector | EstimatorDetector
 
 def caveat_of(adapter: ClustererAdapter | DetectorAdapter) -> str:
     """What any table that shows the learner must say of it."""
-    return str(getattr(getattr(adapter, "estimator", adapter.model), "caveat", ""))
+    if isinstance(adapter, _Estimator) and not adapter.is_online:
+        return "a batch method, fitted anew on each window."
+    return str(getattr(adapter.model, "caveat", ""))
 
 
 def adapt(model: Any) -> ClustererAdapter | DetectorAdapter:

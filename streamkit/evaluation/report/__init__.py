@@ -13,17 +13,18 @@ from streamkit.evaluation.report import figures
 from streamkit.evaluation.report.folder import write_report
 from streamkit.evaluation.report.statistics import Comparison
 from streamkit.evaluation.result import Result, exports, notes
-from streamkit.evaluation.result.exports import Entry, Sheet
+from streamkit.evaluation.result.exports import Entry, Table
 from streamkit.evaluation.result.summary import (
     DESCRIPTIVE,
     SIZE,
     SPEED,
     Line,
+    by_stream,
     ordered_figures,
     summarise,
     title,
 )
-from streamkit.evaluation.result.text_table import sheet_as_text
+from streamkit.evaluation.result.text_table import as_text
 from streamkit.plots.figure import PICTURE_SUFFIXES, save_figure
 
 
@@ -31,8 +32,8 @@ class Report:
     """The runs of a result as streams by learners. It prints as a table for each measure."""
 
     def __init__(self, result: Result, measures: str | Sequence[str] = ()) -> None:
-        self._result, self._summary = result, summarise(result.runs)
-        self._lines = [line for lines in self._summary.values() for line in lines]
+        self._result, self._lines = result, summarise(result.runs)
+        self._streams = by_stream(self._lines)
         known = ordered_figures(self._lines)
         asked = [measures] if isinstance(measures, str) else measures
         self.measures = [name if name in known else name.lower() for name in asked]
@@ -50,7 +51,7 @@ class Report:
         scored = {x.learner for x in having if not math.isnan(x.score(measure))}
         learners = [name for name in learners if name in (scored or {x.learner for x in having})]
         streams = dict.fromkeys(line.stream for line in having)
-        return learners, {x: {line.learner: line for line in self._summary[x]} for x in streams}
+        return learners, {x: {line.learner: line for line in self._streams[x]} for x in streams}
 
     def _scores(self, measure: str, *others: str) -> tuple[list[str], np.ndarray]:
         """By stream, learner and figure, where all were run and the measure means something."""
@@ -75,7 +76,7 @@ class Report:
             Comparison(learners, scores[..., 0] * (-1 if is_cost else 1)) if is_possible else None
         )
 
-    def _table(self, measure: str) -> Sheet:
+    def _table(self, measure: str) -> Table:
         learners, streams = self._grid(measure)
         rows = [
             ([stream], [Entry.of(lines.get(name), measure) for name in learners])
@@ -88,9 +89,9 @@ class Report:
             last, remarks = [(["mean rank"], entries)], [_verdict(comparison)]
         shown = [line for lines in streams.values() for line in lines.values()]
         remarks += notes.remarks([line for line in shown if line.learner in learners], measure)
-        return Sheet([title(measure)], learners, [rows, last], remarks)
+        return Table([title(measure)], learners, [rows, last], remarks)
 
-    def _tests(self, measure: str) -> Sheet | None:
+    def _tests(self, measure: str) -> Table | None:
         if not (comparison := self.comparison(measure)):
             return None
         order, names = comparison.order, comparison.learners
@@ -109,11 +110,11 @@ class Report:
             f"p-values of Wilcoxon's signed-rank test on {comparison.n_streams} streams, with "
             "Holm's correction. Learners are in order of rank. Bold marks a significant difference."
         )
-        return Sheet([f"{title(measure)}, p"], [names[at] for at in order[1:]], [rows], [remark])
+        return Table([f"{title(measure)}, p"], [names[at] for at in order[1:]], [rows], [remark])
 
-    def _choices(self) -> dict[str, Sheet]:
+    def _choices(self) -> dict[str, Table]:
         """For each tuned learner, what was chosen on each stream."""
-        sheets = {}
+        tables = {}
         for learner in dict.fromkeys(line.learner for line in self._lines if line.choices):
             lines = [line for line in self._lines if line.learner == learner and line.choices]
             names = list(dict.fromkeys(name for line in lines for name in line.choices))
@@ -121,27 +122,27 @@ class Report:
             remarks = [f"The values that tuning chose for {learner}, with each seed."]
             if tied := ", ".join(line.stream for line in lines if line.is_tuning_tied):
                 remarks.append(f"On {tied}, {notes.TIED}.")
-            sheets[f"tuning-{learner}"] = Sheet([learner], names, [rows], remarks)
-        return sheets
+            tables[f"tuning-{learner}"] = Table([learner], names, [rows], remarks)
+        return tables
 
-    def _sheets(self) -> dict[str, Sheet]:
-        sheets: dict[str, Sheet | None] = {}
+    def _tables(self) -> dict[str, Table]:
+        tables: dict[str, Table | None] = {}
         for measure in self.measures:
-            sheets |= {measure: self._table(measure), f"{measure}-tests": self._tests(measure)}
-        return {name: sheet for name, sheet in sheets.items() if sheet} | self._choices()
+            tables |= {measure: self._table(measure), f"{measure}-tests": self._tests(measure)}
+        return {name: table for name, table in tables.items() if table} | self._choices()
 
     def _method(self) -> list[str]:
-        settings = self._result.settings
-        headings = (notes.heading(*each, settings["protocol"]) for each in self._summary.items())
-        return [notes.method(self._lines, settings), *(f"{each}." for each in headings)]
+        protocol = self._result.settings["protocol"]
+        headings = (notes.heading(*each, protocol) for each in self._streams.items())
+        return [notes.method(self._lines, protocol), *(f"{each}." for each in headings)]
 
     def to_text(self, width: int = 80) -> str:
         tables = [*map(self._table, self.measures), *self._choices().values()]
-        return "\n\n".join(sheet_as_text(each, width) for each in tables)
+        return "\n\n".join(as_text(each, width) for each in tables)
 
     def to_markdown(self) -> str:
         """All tables and tests, and the method."""
-        parts = [exports.as_markdown(each) for each in self._sheets().values()]
+        parts = [exports.as_markdown(each) for each in self._tables().values()]
         return "\n".join([*parts, exports.markdown_paragraphs(self._method()).lstrip()])
 
     def to_latex(self, measure: str, width: float = exports.PAGE_POINTS) -> str:
@@ -208,7 +209,7 @@ class Report:
             raise unknown("format", format, [suffix[1:] for suffix in PICTURE_SUFFIXES])
         tables = {
             name: exports.as_latex(x, width or exports.PAGE_POINTS)
-            for name, x in self._sheets().items()
+            for name, x in self._tables().items()
         }
         return write_report(
             folder, self.to_markdown(), tables, dict(self._pictures(parameters)), format

@@ -1,7 +1,6 @@
 """Pictures for a paper. Each is as wide as one column of a two-column page, or as two."""
 
-import collections
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ lazy from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFo
 
 from streamkit.evaluation.report.statistics import Comparison
 from streamkit.evaluation.result.run import Run
-from streamkit.evaluation.result.summary import folded, title
+from streamkit.evaluation.result.summary import title, wrap_name
 from streamkit.plots.figure import COLUMN_INCHES, add_legend, literal, new_figure, series_style
 
 type Points = Mapping[str, Mapping[Any, Sequence[float]]]
@@ -21,7 +20,7 @@ type Points = Mapping[str, Mapping[Any, Sequence[float]]]
 def draw_ranks(comparison: Comparison, measure: str) -> Figure:
     """A critical-difference diagram: a bar joins learners that do not differ significantly."""
     order, cliques, count = comparison.order, comparison.cliques(), len(comparison.learners)
-    names = ["\n".join(folded(name, 24)) for name in comparison.learners]
+    names = ["\n".join(wrap_name(name, 24)) for name in comparison.learners]
     half, step = (count + 1) // 2, 1 + max(name.count("\n") for name in names)
     top = 0.5 * len(cliques) + 1
     depth = top + step * (half - 0.5)
@@ -79,28 +78,19 @@ def parameter_points(runs: Sequence[Run], parameter: str, measure: str) -> Point
     """The candidates of tuning, or else the runs whose learners have the parameter."""
     points: dict[str, dict[Any, list[float]]] = {}
     tuned = [run for run in runs if parameter in run.chosen]
-    for line, value, score in _tried(tuned, parameter) if tuned else _run(runs, parameter, measure):
-        points.setdefault(line, collections.defaultdict(list))[value].append(score)
+    if tuned:
+        scored = [(x.learner, x.stream, *each) for x in tuned for each in x.attempts]
+    else:
+        scored = [
+            (x.learner_class, x.stream, x.learner_parameters, x.mean[measure])
+            for x in runs
+            if parameter in x.learner_parameters and measure in x.mean
+        ]
+    is_alone = len({learner for learner, *_ in scored}) == 1
+    for learner, stream, values, score in scored:
+        line = points.setdefault(stream if is_alone else f"{learner}, {stream}", {})
+        line.setdefault(values[parameter], []).append(score)
     return points
-
-
-def _tried(runs: Sequence[Run], parameter: str) -> Iterator[tuple[str, Any, float]]:
-    is_alone = len({run.learner for run in runs}) == 1
-    for run in runs:
-        for values, score in run.attempts:
-            yield (
-                run.stream if is_alone else f"{run.learner}, {run.stream}",
-                values[parameter],
-                score,
-            )
-
-
-def _run(runs: Sequence[Run], parameter: str, measure: str) -> Iterator[tuple[str, Any, float]]:
-    runs = [run for run in runs if parameter in run.learner_parameters and measure in run.mean]
-    is_alone = len({run.learner_class for run in runs}) == 1
-    for run in runs:
-        line = run.stream if is_alone else f"{run.learner_class}, {run.stream}"
-        yield line, run.learner_parameters[parameter], run.mean[measure]
 
 
 def draw_parameters(panels: Mapping[str, Points], measure: str, joined: bool) -> Figure:

@@ -16,9 +16,9 @@ from streamkit.evaluation.result import exports
 from streamkit.evaluation.result.notes import footnotes, notes_on
 from streamkit.evaluation.result.records import record_of, run_of, versions
 from streamkit.evaluation.result.run import Run
-from streamkit.evaluation.result.settings import plain
-from streamkit.evaluation.result.summary import Line, figures_of, summarise
-from streamkit.evaluation.result.text_table import as_plain_text
+from streamkit.evaluation.result.settings import jsonable
+from streamkit.evaluation.result.summary import Line, by_stream, figures_of, summarise
+from streamkit.evaluation.result.text_table import summary_as_text
 from streamkit.terminal import printable
 lazy from streamkit.evaluation.result.plot import draw_scores
 lazy from streamkit.evaluation.result.trace import draw_traces
@@ -48,14 +48,17 @@ class Result:
         for path, result in results.items():
             for run in (run for run in result.runs if run.is_whole or run.error):
                 earlier = runs.get(key := (run.stream, run.learner, run.seed))
-                is_repeat = earlier and not (earlier.error or run.error)
-                if earlier and is_repeat and _outcome(earlier) != _outcome(run):
+                if (
+                    earlier
+                    and not (earlier.error or run.error)
+                    and _outcome(earlier) != _outcome(run)
+                ):
                     raise InputError(
                         f"in {path}, {run.learner} has other parameters or scores than before; "
                         "give it another name"
                     )
                 runs[key] = earlier if earlier and run.error else run
-                place, own = (run.stream, run.seed, "alerts" in run.mean), _conditions(run)
+                place, own = (run.stream, run.seed, run.is_detector), _conditions(run)
                 if not run.error and conditions.setdefault(place, own) != own:
                     raise InputError(
                         f"in {path}, {run.learner} was scored on other rows of {run.stream} than "
@@ -71,7 +74,7 @@ class Result:
     @property
     def mean(self) -> dict[str, float]:
         """Each figure of one learner on one stream, averaged over seeds."""
-        if len(lines := self._lines()) != 1:
+        if len(lines := summarise(self.runs)) != 1:
             raise ParameterError("there are several learners or streams; see runs or to_frame()")
         return {name: lines[0].cells[name].mean for name in lines[0].runs[0].mean if lines[0].cells}
 
@@ -97,20 +100,17 @@ class Result:
             for (what, error), which in seeds.items()
         ]
 
-    def _sheet(self) -> exports.Sheet:
-        notes = list(footnotes(summary := summarise(self.runs), self.settings))
+    def _table(self) -> exports.Table:
+        notes = list(footnotes(lines := summarise(self.runs), self.settings["protocol"]))
         if self.interrupted:
             notes.append(
                 "The evaluation was interrupted, so learners may have seen different rows."
             )
-        return exports.Sheet.of(summary, notes)
-
-    def _lines(self) -> list[Line]:
-        return [line for lines in summarise(self.runs).values() for line in lines]
+        return exports.Table.of(lines, notes)
 
     def _records(self, per: Per) -> Iterator[dict[str, Any]]:
         if per == "learner":
-            yield from map(_line_record, self._lines())
+            yield from map(_line_record, summarise(self.runs))
             return
         for run in self.runs:
             key = {"learner": run.learner, "stream": run.stream, "seed": run.seed}
@@ -145,26 +145,27 @@ class Result:
 
     def to_markdown(self) -> str:
         """The summary with the best in bold, and under it the method and the notes."""
-        return exports.as_markdown(self._sheet())
+        return exports.as_markdown(self._table())
 
     def to_latex(self, width: float | None = None) -> str:
         """The same as a `tabular` that needs no package, and fits a `width` of 240 points."""
-        return exports.as_latex(self._sheet(), width or exports.COLUMN_POINTS)
+        return exports.as_latex(self._table(), width or exports.COLUMN_POINTS)
 
     def to_text(self, width: int = 80) -> str:
         """The summary as the command prints it."""
-        return as_plain_text(summarise(self.runs), self.settings["protocol"], width)
+        return summary_as_text(summarise(self.runs), self.settings["protocol"], width)
 
     def to_json(self) -> str:
         """Every run's figures, with the settings and versions that it takes to repeat them."""
+        streams = by_stream(summarise(self.runs))
         record = {
             "runs": [record_of(run) for run in self.runs],
             **self.settings,
             "interrupted": self.interrupted,
-            "notes": {stream: notes_on(lines) for stream, lines in summarise(self.runs).items()},
+            "notes": {stream: notes_on(own) for stream, own in streams.items()},
             "versions": versions(),
         }
-        return json.dumps(plain(record), indent=2)
+        return json.dumps(jsonable(record), indent=2)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
         """Each measure over time, as a matplotlib figure. With a path it is saved as well."""
@@ -183,7 +184,7 @@ class Result:
         return "\n".join([self.to_text(), *self.failure_messages()])
 
     def _repr_html_(self) -> str:
-        return exports.as_html(self._sheet())
+        return exports.as_html(self._table())
 
 
 def _what_failed(run: Run) -> str:
@@ -241,12 +242,9 @@ def _parameter_columns(runs: Sequence[Run]) -> dict[str, list[Any]]:
     for name in dict.fromkeys(name for run in runs for name in run.learner_parameters):
         values = [run.learner_parameters.get(name) for run in runs]
         kinds = {type(value) for value in values if value is not None}
-        kind = (
-            str
-            if not kinds <= {int, float} and kinds != {bool}
-            else float
-            if float in kinds
-            else None
-        )
-        columns[name] = [kind(value) if kind and value is not None else value for value in values]
+        if not kinds <= {int, float} and kinds != {bool}:
+            values = [None if value is None else str(value) for value in values]
+        elif float in kinds:
+            values = [None if value is None else float(value) for value in values]
+        columns[name] = values
     return columns

@@ -1,14 +1,13 @@
 """The summary for a paper, a page or a notebook. In each, names stay text."""
 
 import html
-import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamkit.evaluation.result.summary import Line, folded, ordered_figures, title
+from streamkit.evaluation.result.summary import Line, by_stream, ordered_figures, title, wrap_name
 from streamkit.output.spreadsheet import csv_cell
 from streamkit.terminal import printable
 
@@ -51,27 +50,34 @@ class Entry(NamedTuple):
         return cls(cell.text, cell.best) if cell else cls("failed" * bool(line and line.failed))
 
 
-class Sheet(NamedTuple):
-    """A table. A row has a name under each heading of the `corner`, and then its entries."""
+type Row = tuple[Sequence[str], Sequence[Entry]]
+
+
+class Table(NamedTuple):
+    """In any format. A row has a name under each heading of the `corner`, and then its entries."""
 
     corner: Sequence[str]
     columns: Sequence[str]
-    groups: Sequence[Sequence[tuple[Sequence[str], Sequence[Entry]]]]
+    groups: Sequence[Sequence[Row]]
     notes: Sequence[str]
 
     @classmethod
-    def of(cls, summary: Mapping[str, Sequence[Line]], notes: Iterable[str]) -> Sheet:
-        figures = ordered_figures([line for lines in summary.values() for line in lines])
+    def of(cls, lines: Sequence[Line], notes: Iterable[str]) -> Table:
+        figures = ordered_figures(lines)
         groups = [
-            [([stream, x.learner], [Entry.of(x, name) for name in figures]) for x in lines]
-            for stream, lines in summary.items()
+            [([stream, x.learner], [Entry.of(x, name) for name in figures]) for x in own]
+            for stream, own in by_stream(lines).items()
         ]
         return cls(["stream", "learner"], [*map(title, figures)], groups, list(notes))
 
-    def rows(self, escape: Callable[[str], str], bold: str) -> Iterator[list[str]]:
+    @property
+    def rows(self) -> list[Row]:
+        return [row for group in self.groups for row in group]
+
+    def texts(self, escape: Callable[[str], str], bold: str) -> Iterator[list[str]]:
         """The header, and then each row."""
         yield [escape(printable(text)) for text in (*self.corner, *self.columns)]
-        for names, entries in itertools.chain.from_iterable(self.groups):
+        for names, entries in self.rows:
             texts = [escape(printable(name)) for name in names]
             yield texts + [
                 (bold if x.bold else "{}").format(escape(printable(x.text))) for x in entries
@@ -88,11 +94,11 @@ def markdown_paragraphs(notes: Iterable[str]) -> str:
     return "".join(f"\n{text}\n" for text in texts)
 
 
-def as_markdown(sheet: Sheet) -> str:
-    header, *rows = sheet.rows(_markdown, "**{}**")
-    rule = ["---"] * len(sheet.corner) + ["---:"] * len(sheet.columns)
-    table = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
-    return table + markdown_paragraphs(sheet.notes)
+def as_markdown(table: Table) -> str:
+    header, *rows = table.texts(_markdown, "**{}**")
+    rule = ["---"] * len(table.corner) + ["---:"] * len(table.columns)
+    body = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    return body + markdown_paragraphs(table.notes)
 
 
 def _latex(text: str) -> str:
@@ -123,11 +129,11 @@ def _points(texts: Iterable[str]) -> float:
     return _PADDING + _LETTER * max(letters, default=0)
 
 
-def as_latex(sheet: Sheet, width: float) -> str:
+def as_latex(table: Table, width: float) -> str:
     """Columns that do not fit the `width` go in a further block. A first name heads its group."""
-    rows = [row for group in sheet.groups for row in group]
-    heads = [folded(name, _HEADING_LETTERS) for name in sheet.columns]
-    names = [folded(each[-1], _NAME_LETTERS) for each in (sheet.corner, *(x for x, _ in rows))]
+    rows = table.rows
+    heads = [wrap_name(name, _HEADING_LETTERS) for name in table.columns]
+    names = [wrap_name(each[-1], _NAME_LETTERS) for each in (table.corner, *(x for x, _ in rows))]
     room = width - _points(line for name in names for line in name)
     widths = [_points([*head, *(x[at].text for _, x in rows)]) for at, head in enumerate(heads)]
     # An outer tabular makes one box of the table and its notes, which can be scaled as a whole.
@@ -139,19 +145,19 @@ def as_latex(sheet: Sheet, width: float) -> str:
             " & ".join([_stacked(names[0], "l"), *(_stacked(heads[at], "r") for at in block)])
             + r" \\"
         )
-        for group in filter(None, sheet.groups):
+        for group in filter(None, table.groups):
             out.append(r"\hline")
             for heading in group[0][0][:-1]:
-                text = _stacked(folded(heading, int(width / _LETTER)), "l")
+                text = _stacked(wrap_name(heading, int(width / _LETTER)), "l")
                 out.append(rf"\multicolumn{{{len(block) + 1}}}{{l}}{{\textit{{{text}}}}} \\")
             for (*_, name), entries in group:
                 texts = [_latex_entry(entries[at]) for at in block]
                 out.append(
-                    " & ".join([_stacked(folded(name, _NAME_LETTERS), "l"), *texts]) + r" \\"
+                    " & ".join([_stacked(wrap_name(name, _NAME_LETTERS), "l"), *texts]) + r" \\"
                 )
         out += [r"\hline", r"\end{tabular} \\ \noalign{\smallskip}"]
     out.append(r"\parbox{\linewidth}{\footnotesize\raggedright")
-    out += [rf"{_latex(note)}\par" for note in sheet.notes]
+    out += [rf"{_latex(note)}\par" for note in table.notes]
     return "\n".join([*out, "}", r"\end{tabular}", ""])
 
 
@@ -164,14 +170,14 @@ def _blocks(widths: Sequence[float], room: float) -> list[list[int]]:
     return [[at] for at in range(len(widths))]
 
 
-def as_html(sheet: Sheet) -> str:
-    header, *rows = sheet.rows(html.escape, "<b>{}</b>")
+def as_html(table: Table) -> str:
+    header, *rows = table.texts(html.escape, "<b>{}</b>")
     head = "".join(f"<th>{text}</th>" for text in header)
     body = "".join(f"<tr>{''.join(f'<td>{text}</td>' for text in row)}</tr>\n" for row in rows)
-    paragraphs = "".join(f"<p>{html.escape(note)}</p>\n" for note in sheet.notes)
-    table = f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody>\n</table>"
+    paragraphs = "".join(f"<p>{html.escape(note)}</p>\n" for note in table.notes)
+    markup = f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody>\n</table>"
     # The classes keep a notebook from reading `$` as the start of a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">\n{table}\n{paragraphs}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">\n{markup}\n{paragraphs}</div>'
 
 
 def as_csv(columns: Mapping[str, Iterable[Any]]) -> str:

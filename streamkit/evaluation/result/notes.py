@@ -1,10 +1,9 @@
 """What a reader must know so as not to misread a table."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from streamkit.evaluation.result.summary import Cell, Line, title
+from streamkit.evaluation.result.summary import Cell, Line, by_stream, title
 from streamkit.files.sources import name_of
 from streamkit.terminal import printable
 
@@ -37,9 +36,9 @@ def heading(stream: str, lines: Sequence[Line], protocol: str) -> str:
     )
 
 
-def method(lines: Sequence[Line], settings: Mapping[str, Any]) -> str:
+def method(lines: Sequence[Line], protocol: str) -> str:
     cells = [cell for line in lines for cell in line.cells.values()]
-    sentences = [_PROTOCOLS[settings["protocol"]]]
+    sentences = [_PROTOCOLS[protocol]]
     if any("clusters" in line.cells for line in lines):
         sentences.append("A clusterer's scores are means over windows.")
     if any("ari-joined" in line.cells for line in lines):
@@ -72,42 +71,38 @@ def tuning(lines: Sequence[Line]) -> Iterator[str]:
 
 def remarks(lines: Sequence[Line], figure: str) -> Iterator[str]:
     """For a table of one figure on many streams."""
-    yield from filter(
-        None, [" ".join(_marks([x.cells[figure] for x in lines if figure in x.cells]))]
+    if marks := " ".join(_marks([x.cells[figure] for x in lines if figure in x.cells])):
+        yield marks
+    tuned = sorted(
+        (run for x in lines for run in x.runs if run.chosen), key=lambda x: len(x.attempts)
     )
-    tried = {
-        x.learner: f"{x.learner} ({len(run.attempts)} by {title(run.tuned_by)})"
-        for x, run in sorted(
-            ((x, run) for x in lines for run in x.runs if run.chosen),
-            key=lambda each: len(each[1].attempts),
-        )
-    }
+    tried = {x.learner: f"{x.learner} ({len(x.attempts)} by {title(x.tuned_by)})" for x in tuned}
     if tried:
         yield " ".join([*tuning(lines), f"Candidates: {', '.join(tried.values())}."])
     yield from dict.fromkeys(f"{x.learner}: {x.runs[0].caveat}" for x in lines if x.runs[0].caveat)
-    reasons: dict[str, dict[str, None]] = {}
+    streams: dict[str, list[str]] = {}
     for line in lines:
-        flaw = line.flaws.get(figure) or "they hold a single class" * (figure in line.meaningless)
-        if flaw:
-            reasons.setdefault(f"None is marked where, in most windows, {flaw}", {})[
-                line.stream
-            ] = None
-        elif (cell := line.cells.get(figure)) and cell.withheld:
-            where = reasons.setdefault(f"{line.learner} is not marked where {cell.withheld}", {})
-            where[line.stream] = None
-        if any(math.isnan(run.mean.get(figure, 0.0)) for run in line.runs) and not math.isnan(
-            line.score(figure)
-        ):
-            reason = f"{line.learner} has no score for some seed, which is left out, on"
-            reasons.setdefault(reason, {})[line.stream] = None
-    yield from (f"{reason}: {', '.join(streams)}." for reason, streams in reasons.items())
+        for warning in _on_figure(line, figure):
+            streams.setdefault(warning, []).append(line.stream)
+    yield from (f"{warning}: {', '.join(dict.fromkeys(x))}." for warning, x in streams.items())
 
 
-def footnotes(summary: Mapping[str, Sequence[Line]], settings: Mapping[str, Any]) -> Iterator[str]:
+def _on_figure(line: Line, figure: str) -> Iterator[str]:
+    """Sentences that go on with the names of streams."""
+    if flaw := line.flaws.get(figure) or "they hold a single class" * (figure in line.meaningless):
+        yield f"None is marked where, in most windows, {flaw}"
+    elif (cell := line.cells.get(figure)) and cell.withheld:
+        yield f"{line.learner} is not marked where {cell.withheld}"
+    lacks_seed = any(math.isnan(run.mean.get(figure, 0.0)) for run in line.runs)
+    if lacks_seed and not math.isnan(line.score(figure)):
+        yield f"{line.learner} has no score for some seed, which is left out, on"
+
+
+def footnotes(lines: Sequence[Line], protocol: str) -> Iterator[str]:
     """The paragraphs under a table that must stand alone: the method, then one for each stream."""
-    yield method([line for some in summary.values() for line in some], settings)
-    for stream, some in summary.items():
-        yield " ".join([f"{heading(stream, some, settings['protocol'])}.", *notes_on(some)])
+    yield method(lines, protocol)
+    for stream, own in by_stream(lines).items():
+        yield " ".join([f"{heading(stream, own, protocol)}.", *notes_on(own)])
 
 
 def notes_on(lines: Sequence[Line]) -> list[str]:

@@ -12,7 +12,7 @@ lazy from matplotlib.transforms import ScaledTranslation
 from streamkit.arrays import Floats
 from streamkit.contracts.event import Event
 from streamkit.evaluation.result.run import Run
-from streamkit.evaluation.result.summary import DESCRIPTIVE, Line, folded, title
+from streamkit.evaluation.result.summary import DESCRIPTIVE, Line, by_stream, title, wrap_name
 from streamkit.plots.figure import GREY, add_legend, literal, new_figure, series_style
 
 MAX_POINTS = 120
@@ -102,25 +102,25 @@ def _stop_at_one(axes: Axes) -> None:
         axes.set_ylim(bottom, 1 + 0.05 * (1 - bottom))
 
 
-def draw_scores(summary: Mapping[str, Sequence[Line]]) -> Figure:
+def draw_scores(summary: Sequence[Line]) -> Figure:
     """A row of panels for each measure, and a column for each stream."""
-    lines = [line for some in summary.values() for line in some if not line.failed]
+    streams, lines = by_stream(summary), [line for line in summary if not line.failed]
     figures = _figures([run for line in lines for run in line.runs])
     names = dict.fromkeys(line.learner for line in lines)
     styles = {name: series_style(index) | {"marker": "None"} for index, name in enumerate(names)}
-    width, height = max(7.0 / len(summary), 3.2), max(3.2 / len(figures), 1.7)
-    picture, panels = new_figure(len(figures), len(summary), (width, height))
+    width, height = max(7.0 / len(streams), 3.2), max(3.2 / len(figures), 1.7)
+    picture, panels = new_figure(len(figures), len(streams), (width, height))
     learners: dict[str, Any] = {}
     events: dict[str, Any] = {}
-    for index, stream in enumerate(summary):
-        own, column = [x for x in lines if x.stream == stream], panels[index :: len(summary)]
+    for index, stream in enumerate(streams):
+        own, column = [x for x in lines if x.stream == stream], panels[index :: len(streams)]
         for axes, figure in zip(column, figures, strict=True):
             learners |= _draw_panel(axes, own, figure, styles)
             axes.tick_params(labelbottom=axes is column[-1])
             axes.set_ylabel("" if index else literal(title(figure)))
         runs = own[0].runs if own else []
         events |= _mark_events(column[0], runs)
-        heading = literal("\n".join(folded(stream, int(width * 11))))
+        heading = literal("\n".join(wrap_name(stream, int(width * 11))))
         column[0].set_title(heading, fontsize=10, pad=6 + 5 * len(_event_rows(runs)))
         column[-1].set_xlabel("rows")
     picture.align_ylabels()

@@ -12,7 +12,7 @@ from streamkit.registry import Kind
 from streamkit.registry.crashes import in_one_line
 
 
-class Attempt(NamedTuple):
+class Candidate(NamedTuple):
     """The values of the tuned parameters, and their score on the first part of the stream."""
 
     values: dict[str, Any]
@@ -66,12 +66,13 @@ class Run:
     learner: str
     stream: str
     seed: int
+    is_detector: bool = dataclasses.field(default=False, repr=False, kw_only=True)
     points: int = 0
     unscored: int = 0
     checksum: int = dataclasses.field(default=0, repr=False)
     is_whole: bool = dataclasses.field(default=False, repr=False)
     chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
-    attempts: list[Attempt] = dataclasses.field(default_factory=list, repr=False)
+    attempts: list[Candidate] = dataclasses.field(default_factory=list, repr=False)
     tuned_by: str = dataclasses.field(default="", repr=False)
     caveat: str = dataclasses.field(default="", repr=False)
     learner_class: str = dataclasses.field(default="", repr=False)

@@ -21,19 +21,19 @@ def settings_of(thing: Any) -> dict[str, Any]:
     return {name: getattr(thing, name) for name in names if hasattr(thing, name)}
 
 
-def plain(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     """NaN becomes None. A model inside a model becomes its class and settings."""
     if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
+        return jsonable(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [jsonable(item) for item in value]
     if isinstance(value, base.Base):
         cls = type(value)
-        return {"class": f"{cls.__module__}.{cls.__qualname__}", **plain(settings_of(value))}
+        return {"class": f"{cls.__module__}.{cls.__qualname__}", **jsonable(settings_of(value))}
     return os.fspath(value) if isinstance(value, os.PathLike) else repr(value)

@@ -33,7 +33,7 @@ def title(figure: str) -> str:
     return _ACRONYM.sub(lambda match: match[0].upper(), name) + colon + options
 
 
-def folded(name: str, width: int) -> list[str]:
+def wrap_name(name: str, width: int) -> list[str]:
     """A long name in lines of about `width`, broken between its parts."""
     lines = [""]
     for part in re.split(r"(?<=[:,|/ ])", printable(name)):
@@ -121,10 +121,6 @@ class Line:
         return any(len(each) == 1 for each in scores)
 
     @property
-    def detects(self) -> bool:
-        return any("alerts" in run.mean for run in self.runs)
-
-    @property
     def n_windows(self) -> int:
         return sum(run.n_windows for run in self.runs)
 
@@ -167,21 +163,26 @@ def ordered_figures(lines: Sequence[Line]) -> list[str]:
     return sorted(names, key=lambda name: (name in (SPEED, SIZE), name in DESCRIPTIVE))
 
 
+def _scores(runs: Sequence[Run], figure: str) -> list[float]:
+    return [figures_of(run).get(figure, math.nan) for run in runs]
+
+
 def _cell(figure: str, runs: Sequence[Run]) -> Cell:
-    values = np.array([figures_of(run).get(figure, math.nan) for run in runs])
+    values = np.array(_scores(runs, figure))
     values = values[~np.isnan(values)]
     several = len(values) > 1 and np.isfinite(values).all()
     mean = float(values.mean()) if len(values) else math.nan
     return Cell(figure, mean, float(values.std(ddof=1)) if several else math.nan)
 
 
+def by_stream(lines: Sequence[Line]) -> dict[str, list[Line]]:
+    return {stream: list(own) for stream, own in itertools.groupby(lines, lambda x: x.stream)}
+
+
 def by_kind(lines: Sequence[Line]) -> list[list[Line]]:
     """Clusterers and detectors apart, since they do different work."""
-    detectors = [line for line in lines if line.detects and not line.failed]
-    others = [line for line in lines if line.failed or not line.detects]
-    # The kind of a learner that failed is not known.
-    mixed = detectors and not all(line.failed for line in others)
-    return [others, detectors] if mixed else [list(lines)]
+    kinds = ([x for x in lines if x.runs[0].is_detector == kind] for kind in (False, True))
+    return [kind for kind in kinds if kind]
 
 
 def _least_difference(rivals: Sequence[Line], figure: str) -> float:
@@ -190,16 +191,8 @@ def _least_difference(rivals: Sequence[Line], figure: str) -> float:
     One figure for all pairs means that no learner is marked while a better one is not.
     """
     seeds = set.intersection(*({run.seed for run in line.runs} for line in rivals))
-    values = np.array(
-        [
-            [
-                _comparable(figures_of(run).get(figure, math.nan), figure)
-                for run in line.runs
-                if run.seed in seeds
-            ]
-            for line in rivals
-        ]
-    )
+    shared = ([run for run in line.runs if run.seed in seeds] for line in rivals)
+    values = np.array([[_comparable(x, figure) for x in _scores(runs, figure)] for runs in shared])
     values = values[:, np.isfinite(values).all(axis=0)]
     if (n_seeds := values.shape[1]) < 2:
         return 0.0
@@ -216,7 +209,7 @@ def _comparable(value: float, figure: str) -> float:
 
 def _mark_best(lines: Sequence[Line], figure: str) -> None:
     """Mark the best, and all that are not significantly worse or that equal it as printed."""
-    rivals = [x for x in lines if figure in x.cells and not math.isnan(x.cells[figure].mean)]
+    rivals = [line for line in lines if not math.isnan(line.score(figure))]
     if len(rivals) < 2 or any(figure in (*line.meaningless, *line.flaws) for line in rivals):
         return
     run = rivals[0].runs[0]
@@ -237,15 +230,14 @@ def _mark_best(lines: Sequence[Line], figure: str) -> None:
             cell.best = not cell.withheld
 
 
-def summarise(runs: Sequence[Run]) -> dict[str, list[Line]]:
-    """The lines of each stream, from runs that are ordered by stream and learner."""
-    by_stream: dict[str, list[Line]] = {}
+def summarise(runs: Sequence[Run]) -> list[Line]:
+    """From runs that are ordered by stream and learner."""
+    lines = []
     for (stream, learner), group in itertools.groupby(runs, lambda r: (r.stream, r.learner)):
-        line = Line(stream, learner, list(group), {})
+        lines.append(line := Line(stream, learner, list(group), {}))
         if not line.failed:
             line.cells = {name: _cell(name, line.runs) for name in figures_of(line.runs[0])}
-        by_stream.setdefault(stream, []).append(line)
-    for lines in itertools.chain.from_iterable(map(by_kind, by_stream.values())):
-        for figure in set(ordered_figures(lines)) - set(DESCRIPTIVE):
-            _mark_best(lines, figure)
-    return by_stream
+    for rivals in itertools.chain.from_iterable(map(by_kind, by_stream(lines).values())):
+        for figure in set(ordered_figures(rivals)) - set(DESCRIPTIVE):
+            _mark_best(rivals, figure)
+    return lines

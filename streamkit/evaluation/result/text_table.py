@@ -1,93 +1,84 @@
-"""The summary as plain text, which reads the same on a terminal and in a pipe."""
+"""Tables as plain text, which reads the same on a terminal and in a pipe."""
 
-import itertools
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from streamkit.evaluation.result.exports import Entry, Sheet
+from streamkit.evaluation.result.exports import Entry, Table
 from streamkit.evaluation.result.notes import heading, notes_on, tuning
-from streamkit.evaluation.result.summary import Line, by_kind, folded, ordered_figures, title
-from streamkit.terminal import printable
+from streamkit.evaluation.result.summary import (
+    Line,
+    by_kind,
+    by_stream,
+    ordered_figures,
+    title,
+    wrap_name,
+)
+from streamkit.terminal import aligned, printable
 
-type _Column = tuple[list[str], list[str]]
-"""The lines of a heading, and the cells."""
-
-_GAP = "  "
 _NAME_WIDTH = 20
 
 
-def _aligned(entries: Iterable[Entry]) -> list[str]:
+def _cells(entries: Iterable[Entry]) -> list[str]:
     """With their means under each other."""
     parts = [(printable(each.text).partition(" ±"), "*" * each.bold) for each in entries]
     width = max(len(mean) for (mean, _, _), _ in parts)
     return [mean.rjust(width) + sign + spread + mark for (mean, sign, spread), mark in parts]
 
 
-def _block(columns: Sequence[_Column]) -> Iterator[str]:
-    height = max(len(head) for head, _ in columns)
-    stacks = []
-    for head, cells in columns:
-        width = max(map(len, head + cells))
-        stack = [""] * (height - len(head)) + head + ["-" * width] + cells
-        stacks.append([text.ljust(width) for text in stack])
-    for row in itertools.zip_longest(*stacks):
-        texts = (text or " " * len(stack[0]) for text, stack in zip(row, stacks, strict=True))
-        yield _GAP.join(texts).rstrip()
+def _block(table: Table, places: Sequence[int]) -> list[str]:
+    """The names of the rows, and the columns at these places."""
+    heads = [
+        [printable(table.corner[-1])],
+        *(wrap_name(table.columns[x], _NAME_WIDTH) for x in places),
+    ]
+    bodies = [[printable(names[-1]) for names, _ in table.rows]]
+    bodies += [_cells(entries[place] for _, entries in table.rows) for place in places]
+    height = max(map(len, heads))
+    columns = [
+        [""] * (height - len(head)) + head + ["-" * max(map(len, head + body))] + body
+        for head, body in zip(heads, bodies, strict=True)
+    ]
+    return aligned(zip(*columns, strict=True))
 
 
-def _blocks(names: _Column, columns: Iterable[_Column], width: int) -> Iterator[str]:
-    """Columns that do not fit go in a further block."""
-    blocks: list[list[_Column]] = [[]]
-    for column in columns:
-        if blocks[-1] and max(map(len, _block([names, *blocks[-1], column]))) > width:
+def _wrapped(paragraphs: Iterable[str], width: int) -> str:
+    return "\n".join(textwrap.fill(each, width) for each in paragraphs)
+
+
+def as_text(table: Table, width: int) -> str:
+    """Columns that do not fit the `width` go in a further block."""
+    blocks = [[0]]
+    for place in range(1, len(table.columns)):
+        if max(map(len, _block(table, [*blocks[-1], place]))) > width:
             blocks.append([])
-        blocks[-1].append(column)
-    for block in blocks:
-        yield ""
-        yield from _block([names, *block])
+        blocks[-1].append(place)
+    notes = _wrapped((re.sub(r"\b[Bb]old\b", "*", printable(x)) for x in table.notes), width)
+    return "\n\n".join([*("\n".join(_block(table, each)) for each in blocks), notes]).rstrip()
 
 
-def _table(lines: Sequence[Line], width: int) -> Iterator[str]:
-    """A column for each learner."""
-    figures = ordered_figures(lines)
-    columns = [
-        (
-            folded(x.learner, _NAME_WIDTH),
-            ["failed"] if x.failed else _aligned(Entry.of(x, name) for name in figures),
-        )
-        for x in lines
-    ]
-    return _blocks(([], [printable(title(figure)) for figure in figures]), columns, width)
+def _learners_across(lines: Sequence[Line]) -> Table:
+    figures = ordered_figures(lines) or [""]  # If all failed, one row says so.
+    rows = [([title(name)], [Entry.of(line, name) for line in lines]) for name in figures]
+    return Table([""], [line.learner for line in lines], [rows], [])
 
 
-def sheet_as_text(sheet: Sheet, width: int) -> str:
-    rows = [row for group in sheet.groups for row in group]
-    names = [printable(sheet.corner[-1])], [printable(name[-1]) for name, _ in rows]
-    columns = [
-        (folded(name, _NAME_WIDTH), _aligned(entries[at] for _, entries in rows))
-        for at, name in enumerate(sheet.columns)
-    ]
-    notes = [re.sub(r"\b[Bb]old\b", "*", printable(note)) for note in sheet.notes]
-    lines = [part for note in notes for part in textwrap.wrap(note, width)]
-    return "\n".join([*_blocks(names, columns, width), "", *lines]).strip("\n")
-
-
-def as_plain_text(summary: Mapping[str, Sequence[Line]], protocol: str, width: int = 80) -> str:
-    """A table for each stream."""
-    out: list[str] = []
-    for stream, lines in summary.items():
-        out += textwrap.wrap(heading(stream, lines, protocol), width)
-        if all(line.failed for line in lines):
-            out.append("")
-            continue
-        out += [*(row for kind in by_kind(lines) for row in _table(kind, width)), ""]
-        if notes := [part for note in notes_on(lines) for part in textwrap.wrap(note, width)]:
-            out += [*notes, ""]
-    cells = [cell for lines in summary.values() for line in lines for cell in line.cells.values()]
+def _key(lines: Sequence[Line]) -> Iterator[str]:
+    cells = [cell for line in lines for cell in line.cells.values()]
     has_seeds = any("±" in cell.text for cell in cells)
-    key = ["* best" + ", or not significantly worse" * has_seeds] * any(x.best for x in cells)
-    key += ["± standard deviation over seeds"] * has_seeds
-    for note in tuning([line for lines in summary.values() for line in lines]):
-        out += textwrap.wrap(note, width)
-    return "\n".join([*out, "    ".join(key)]).rstrip()
+    if any(cell.best for cell in cells):
+        yield "* best, or not significantly worse" if has_seeds else "* best"
+    if has_seeds:
+        yield "± standard deviation over seeds"
+
+
+def summary_as_text(lines: Sequence[Line], protocol: str, width: int) -> str:
+    """For each stream, a table of its clusterers and one of its detectors."""
+    parts = []
+    for stream, own in by_stream(lines).items():
+        parts.append(textwrap.fill(heading(stream, own, protocol), width))
+        if not all(line.failed for line in own):
+            parts += [as_text(_learners_across(kind), width) for kind in by_kind(own)]
+            parts.append(_wrapped(notes_on(own), width))
+    parts.append(f"{_wrapped(tuning(lines), width)}\n{'    '.join(_key(lines))}".strip())
+    return "\n\n".join(filter(None, parts))

@@ -85,7 +85,7 @@ class ClusteringTrial(Trial):
 
     def _score(self, chunk: Chunk) -> tuple[dict[str, float], Window, Ints, Bools] | None:
         """The figures, the window, each row's cluster, and whether it is in none."""
-        view = self._adapter.view(chunk, lambda work: self.stopwatch.time(work, 0))
+        view = self._adapter.view(chunk, self.stopwatch.time)
         if not len(view.points):
             return None
         window, clustering = self._protocol.window_of(chunk, view), view.clustering

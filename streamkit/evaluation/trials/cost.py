@@ -40,7 +40,7 @@ class Stopwatch:
         self._steady_seconds = 0.0
         self._steady_rows = 0
 
-    def time[Value](self, work: Callable[[], Value], n_rows: int) -> Value:
+    def time[Value](self, work: Callable[[], Value], n_rows: int = 0) -> Value:
         loaded = _Loads.count, len(sys.modules)
         start, processor_start = time.perf_counter(), time.thread_time()
         value = work()

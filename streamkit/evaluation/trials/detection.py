@@ -11,7 +11,7 @@ from streamkit.errors import InputError
 from streamkit.evaluation.adapters.learners import DetectorAdapter
 from streamkit.evaluation.result.run import Run
 from streamkit.evaluation.result.trace import MOST_FEATURES, Trace
-from streamkit.evaluation.trials.events import Spans, event_figures
+from streamkit.evaluation.trials.events import Spans, event_figures, ratio
 from streamkit.evaluation.trials.ranking import ScoreCounts
 from streamkit.evaluation.trials.trial import Trial
 from streamkit.preprocessing.steps import Prepared
@@ -30,21 +30,17 @@ DETECTOR_MEASURES = (
 )
 
 
-def _share(part: float, whole: float) -> float:
-    return float(part / whole) if whole else math.nan
-
-
 def _figures(ranking: ScoreCounts | None, counts: np.ndarray) -> dict[str, float]:
     """With no ranking there are no labels. The counts are NaN for a model with no alerts."""
     rows, alerts, anomalies, hits = counts
     if ranking is None:
-        return {"alerts": _share(alerts, rows)}
+        return {"alerts": ratio(alerts, rows)}
     return ranking.figures() | {
-        "precision": _share(hits, alerts),
-        "recall": _share(hits, anomalies),
-        "f1": _share(2 * hits, alerts + anomalies),
-        "alerts": _share(alerts, rows),
-        "anomalies": _share(anomalies, rows),
+        "precision": ratio(hits, alerts),
+        "recall": ratio(hits, anomalies),
+        "f1": ratio(2 * hits, alerts + anomalies),
+        "alerts": ratio(alerts, rows),
+        "anomalies": ratio(anomalies, rows),
     }
 
 
@@ -94,17 +90,14 @@ class DetectionTrial(Trial):
         position += self._n_keys * 2 * QUIET_ROWS  # No alarm spans two keys.
         self._alarms.add(flags > 0, position)
         self._incidents.add(anomalous, position)
-        return {"rows": len(scores), **self._wanted(ranking, counts)}
+        return {"rows": len(scores), **self._wanted(_figures(ranking, counts))}
 
     def _summarise(self) -> None:
-        self.run.mean = self._wanted(self._ranking, self._counts)
-        self.run.smaller_is_better = ("false-pages",)
+        figures = _figures(self._ranking, self._counts)
         n_rows, n_alerts, n_anomalies, _ = self._counts
         if self._ranking and not math.isnan(n_alerts):
-            events = event_figures(self._alarms, self._incidents, n_rows - n_anomalies)
-            self.run.mean |= {
-                name: each for name, each in events.items() if name not in self._unwanted
-            }
+            figures |= event_figures(self._alarms, self._incidents, n_rows - n_anomalies)
+        self.run.mean, self.run.smaller_is_better = self._wanted(figures), ("false-pages",)
 
     def _trace(self, chunk: Chunk, anomalous: Bools, flags: np.ndarray, scores: Floats) -> None:
         columns = {name: place for place, name in enumerate(chunk.features or ())}
@@ -117,6 +110,5 @@ class DetectionTrial(Trial):
                 values[:, place] = (chunk.points[:, columns[name]] - offset) / factor
         trace.add(anomalous, flags, scores, values)
 
-    def _wanted(self, ranking: ScoreCounts | None, counts: np.ndarray) -> dict[str, float]:
-        figures = _figures(ranking, counts)
+    def _wanted(self, figures: dict[str, float]) -> dict[str, float]:
         return {name: value for name, value in figures.items() if name not in self._unwanted}

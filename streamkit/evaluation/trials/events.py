@@ -1,6 +1,7 @@
 """How alarms line up with true incidents, as an on-call engineer would count them."""
 
 import math
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -32,12 +33,13 @@ def event_figures(alarms: Spans, incidents: Spans, n_normal_rows: float) -> dict
     first = np.searchsorted(alarms.starts, np.subtract(incidents.starts, SLACK_ROWS))
     last = np.searchsorted(alarms.starts, np.add(incidents.ends, SLACK_ROWS), "right")
     n_caught, n_false = np.count_nonzero(last > first), len(alarms.starts) - (last - first).sum()
-    ratios = {
-        "event-precision": (n_caught, n_caught + n_false),
-        "event-recall": (n_caught, len(incidents.starts)),
-        "event-f1": (2 * n_caught, len(incidents.starts) + n_caught + n_false),
-        "false-pages": (1_000 * n_false, n_normal_rows),
-    }
     return {
-        name: float(part / whole) if whole else math.nan for name, (part, whole) in ratios.items()
+        "event-precision": ratio(n_caught, n_caught + n_false),
+        "event-recall": ratio(n_caught, len(incidents.starts)),
+        "event-f1": ratio(2 * n_caught, len(incidents.starts) + n_caught + n_false),
+        "false-pages": ratio(1_000 * n_false, n_normal_rows),
     }
+
+
+def ratio(part: SupportsFloat, whole: SupportsFloat) -> float:
+    return float(part) / float(whole) if whole else math.nan

@@ -17,7 +17,7 @@ class Trial(abc.ABC):
     def __init__(self, run: Run, adapter: Any) -> None:
         self.run = run
         self.stopwatch = Stopwatch()
-        self._adapter, self._model = adapter, adapter.model
+        self._adapter = adapter
         self._seconds = 0.0
         self._n_keys, self._key_start = 0, 0
         """How many keys came before this one, and their rows."""
@@ -37,7 +37,7 @@ class Trial(abc.ABC):
 
     def start_key(self, adapter: Any) -> None:
         """Go on with a new learner. Its figures are pooled with those of the keys before."""
-        self._adapter, self._model = adapter, adapter.model
+        self._adapter = adapter
         self._n_keys, self._key_start = self._n_keys + 1, self.run.points
 
     def step(self, chunk: Chunk) -> None:
@@ -57,5 +57,5 @@ class Trial(abc.ABC):
         run.learning_seconds = self.stopwatch.seconds
         run.measuring_seconds = max(self._seconds - run.learning_seconds, 0.0)
         run.rows_per_second = self.stopwatch.rows_per_second
-        run.model_bytes = model_bytes(self._model)
+        run.model_bytes = model_bytes(self._adapter.model)
         self._summarise()
