@@ -145,7 +145,7 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
                 # Whole batches with nothing to fill in go straight to the sketch.
                 stop += (len(rows) - stop) // size * size
                 self.update_batches(rows[start:stop], weights[start:stop])
-                intake.donors.add(rows[start:stop])
+                intake.donors.add(rows[start:stop], weights[start:stop])
                 self._answer = None
             else:
                 intake.batch.extend(rows[start:stop], weights[start:stop])
@@ -269,7 +269,7 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
         if not is_complete(rows):
             self.n_incomplete += int(np.count_nonzero(count_unknown(rows)))
             rows = intake.donors.filled(rows)
-        intake.donors.add(rows)
+        intake.donors.add(rows, weights)
         self.update(rows, weights)
 
     def _adopt(self, rows: Floats, names: Sequence[Hashable], at_once: bool = False) -> None:

@@ -65,7 +65,7 @@ class Part:
         model.encoder.schema.n_skipped = 0
         collections.deque(_learning(model, self.source, self.limit), maxlen=0)
         model.encoder.schema.n_read -= self.start.schema.n_read
-        model.encoder.sample.drop_start(self.start.sample)
+        model.encoder.sample.drop_start(self.start.sample.n_seen)
         model.encoder.scale.totals.drop_start(self.start.scale.totals)
         return model
 
@@ -99,6 +99,7 @@ def learn_in_parts(
             merged.merge(model)
         report.announce(merged.encoder, told)
         on_rows(model.encoder.sample.n_seen)
+    merged.encoder.sample.drop_start(agreed.sample.n_seen)
     report.count_skipped(merged.encoder.schema)
     return merged
 
@@ -143,7 +144,7 @@ def _grouped(paths: Sequence[str], sizes: Sequence[int]) -> Iterator[Sequence[st
 def _uncounted(encoder: Encoder) -> Encoder:
     """It keeps its sample, which holds the scale steady while the parts are merged."""
     encoder = copy.deepcopy(encoder)
-    encoder.sample.n_seen = encoder.schema.n_read = encoder.schema.n_skipped = 0
+    encoder.schema.n_read = encoder.schema.n_skipped = 0
     encoder.scale.totals.drop_start(copy.deepcopy(encoder.scale.totals))
     return encoder
 

@@ -81,7 +81,7 @@ class Fault(State):
         if not self.incident.blamed:
             return 0.0
         feature, value, _ = self.incident.blamed[0]
-        earlier = detector._intake.donors.spaced[:, detector.features.index(feature)]
+        earlier = detector._intake.donors.sample.rows[:, detector.features.index(feature)]
         low, high = (scored.unscaled(feature, each) for each in np.quantile(earlier, _USUAL))
         return _TOLERANCE * max(low - value, value - high, 0.0)
 

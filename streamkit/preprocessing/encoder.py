@@ -14,7 +14,7 @@ from streamkit.preprocessing.column import Column
 from streamkit.preprocessing.groups import crossing
 from streamkit.preprocessing.layout import Feature, Layout
 from streamkit.preprocessing.levels import MAX_LEVELS, Levels
-from streamkit.preprocessing.sample import SAMPLE_ROWS, Sample, widened
+from streamkit.preprocessing.sample import SAMPLE_ROWS, Sample
 from streamkit.preprocessing.scale import Method, Scale
 from streamkit.preprocessing.schema import Schema
 from streamkit.preprocessing.steps import Change, Step
@@ -149,7 +149,8 @@ class Encoder(State):
             rows, values = after.without_blanks(ahead[:count]), values[count:]
             is_due = len(rows) == self.rows_until_review()
             self.scale.add(ahead[:count])
-            self.sample.add(rows)
+            self.sample.widen(rows.shape[1])
+            self.sample.add(np.ascontiguousarray(rows), np.ones(len(rows)))
             yield Step(Change(before, after), ahead[:count], is_settled)
             before = after
             if is_due:
@@ -175,7 +176,8 @@ class Encoder(State):
         return Change(before, after, past, kinds)
 
     def sampled(self) -> Floats:
-        return widened(self.sample.rows, self.schema.n_slots)
+        self.sample.widen(self.schema.n_slots)
+        return self.sample.rows
 
     def review(self) -> Layout:
         """Judge the columns and their scale by the rows so far."""
@@ -233,7 +235,7 @@ class Encoder(State):
     def forget_rows(self) -> None:
         """Keep a made-up sample, from which the scale can still be estimated."""
         rows, layout = self.sampled(), self.layout
-        self.sample.rows = np.full(rows.shape, np.nan)
+        made_up = np.full(rows.shape, np.nan)
         for column in self.schema.columns.values():
             column.first_place = "An earlier input"
             column.levels = column.levels if column.role == "nominal" else Levels()
@@ -242,10 +244,11 @@ class Encoder(State):
             choices = secret_generator(rows).integers(groups.shape[1], size=rows.shape)
             for column in self.schema.having("nominal").values():
                 members = groups[np.arange(len(rows)), choices[:, column.slot]]
-                self.sample.rows[:, column.slot] = rows[members, column.slot]
+                made_up[:, column.slot] = rows[members, column.slot]
             slots = [each.slot for each in layout.features.values() if each.code is None]
             numbers = blurred(_without_gaps(rows[:, slots]), groups)
-            self.sample.rows[:, slots] = np.where(np.isnan(rows[:, slots]), np.nan, numbers)
+            made_up[:, slots] = np.where(np.isnan(rows[:, slots]), np.nan, numbers)
+        self.sample.transform(lambda _: made_up)
         for name in self.counters:
             self.schema.columns[name].role = "identifier"
         self.scale.forget_rows()

@@ -42,7 +42,10 @@ def merged(first: Encoder, second: Encoder) -> Encoder:
         schema.choices = copy.deepcopy(second.schema.choices)
     if not schema.decimal.mark:
         schema.decimal = copy.deepcopy(second.schema.decimal)
-    result.sample.merge(second.sample, rows)
+    sample = copy.copy(second.sample)
+    sample.transform(lambda _: rows)
+    result.sample.widen(schema.n_slots)
+    result.sample.merge(sample)
     scale.totals = scale.totals.merged(totals)
     scale.method = second.scale.method if scale.method == "none" else scale.method
     result.rescale()

@@ -7,10 +7,10 @@ import numpy as np
 
 from streamkit.arrays import Floats
 from streamkit.blocks.blur import blurred
+from streamkit.blocks.reservoir import Reservoir
 from streamkit.compiled import inner_kernel, kernel
 from streamkit.rows.values import count_unknown
 from streamkit.state.form import Shape
-from streamkit.state.parameters import Count, Range
 from streamkit.state.state import State
 
 KEPT_ROWS = 128
@@ -71,21 +71,18 @@ class Filler:
 
 
 class Donors(State):
-    """The latest rows learned, and as many again spread evenly over the whole stream."""
+    """The latest rows learned, and a sample of as many again from the whole stream."""
 
+    state_version = 2
     _filler: Filler | None = None
 
     class Form:
         latest: Annotated[Floats, Shape("n_latest", "features")]
-        spaced: Annotated[Floats, Shape("n_spaced", "features")]
-        spacing: Annotated[int, Range(1)]
-        n_seen: Count
+        sample: Reservoir
 
     def __init__(self, n_features: int) -> None:
         self.latest: Floats = np.empty((0, n_features))
-        self.spaced: Floats = np.empty((0, n_features))
-        self.spacing = 1
-        self.n_seen = 0
+        self.sample = Reservoir(KEPT_ROWS, n_features, horizon=None, seed=0)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_filler"}
@@ -93,37 +90,28 @@ class Donors(State):
     @property
     def rows(self) -> Floats:
         """Each row once, so that a single odd one cannot carry a vote of three."""
-        in_both = len(range(0, self.n_seen, self.spacing))
-        in_both -= len(range(0, self.n_seen - len(self.latest), self.spacing))
-        return np.concatenate([self.spaced[: max(len(self.spaced) - in_both, 0)], self.latest])
+        is_earlier = self.sample.arrivals < self.sample.n_seen - len(self.latest)
+        return np.concatenate([self.sample.rows[is_earlier], self.latest])
 
     def filled(self, rows: Floats) -> Floats:
         """The rows with no NaN. While there are no donors, the rows themselves serve."""
-        if not self.n_seen:
+        if not len(self.latest):
             return Filler(rows).filled(rows)
         self._filler = self._filler or Filler(self.rows)
         return self._filler.filled(rows)
 
-    def add(self, rows: Floats) -> None:
+    def add(self, rows: Floats, weights: Floats) -> None:
         self._filler = None
-        if len(rows) >= KEPT_ROWS:
-            self.latest = rows[-KEPT_ROWS:].copy()
-        else:
-            self.latest = np.concatenate([self.latest, rows])[-KEPT_ROWS:]
-        start, self.n_seen = self.n_seen, self.n_seen + len(rows)
-        while self.n_seen > self.spacing * KEPT_ROWS:
-            self.spacing *= 2
-            self.spaced = self.spaced[::2]
-        if len(chosen := rows[-start % self.spacing :: self.spacing]):
-            self.spaced = np.concatenate([self.spaced, chosen])
+        self.latest = np.concatenate([self.latest, rows[-KEPT_ROWS:]])[-KEPT_ROWS:]
+        self.sample.add(rows, weights)
 
     def transform(self, change: Callable[[Floats], Floats]) -> None:
-        self.latest, self.spaced, self._filler = change(self.latest), change(self.spaced), None
+        self.latest, self._filler = change(self.latest), None
+        self.sample.transform(change)
 
     def forget_rows(self) -> None:
         self.transform(blurred)
 
     def merge(self, other: Donors) -> None:
-        self._filler = None
-        self.latest = np.concatenate([self.latest[::2], other.latest[::2]])
-        self.spaced = np.concatenate([self.spaced[::2], other.spaced[::2]])
+        self.latest, self._filler = np.concatenate([self.latest[::2], other.latest[::2]]), None
+        self.sample.merge(other.sample)

@@ -185,7 +185,7 @@ class Intake(State):
             return rows, True
         blank = ~np.isfinite(rows).any(axis=1)
         rows = self.presence.resolved(rows, self.columns.names)
-        if self.donors.n_seen:
+        if len(self.donors.latest):
             rows = self.donors.filled(rows)
         rows[blank] = np.nan
         return rows, False
@@ -203,7 +203,7 @@ class Intake(State):
         if known.keys().isdisjoint(self.columns.names):
             return None
         row = self.presence.resolved(self.columns.values_of(x, known)[None], self.columns.names)
-        return (self.donors.filled(row) if self.donors.n_seen else row).ravel()
+        return (self.donors.filled(row) if len(self.donors.latest) else row).ravel()
 
     def read(self, X: Any) -> tuple[Floats, bool, Sequence[Hashable], bool]:
         """X's matrix, whether that is complete, its column names, and whether X gave them."""

@@ -149,6 +149,31 @@ def _gaussian_1(old: Record) -> Record:
     return Record(old.cls, fields, 2)
 
 
+def _reservoir(path: str, rows: Any, size: int, n_seen: int) -> Record:
+    """One that holds these rows, which were spread evenly over the stream."""
+    slots = np.column_stack([rows, np.ones(len(rows))])
+    arrivals = np.arange(len(rows)) * n_seen // max(len(rows), 1)
+    fields = {"slots": slots, "arrivals": arrivals, "size": size, "span": 2**62, "key": 0}
+    return Record.new(path, fields | {"n_seen": n_seen}, 2)
+
+
+def _reservoir_1(old: Record) -> Record:
+    """It had all its slots from the start."""
+    held = {name: old[name][: old["n_seen"]] for name in ("slots", "arrivals")}
+    return Record(old.cls, old.fields | held | {"size": len(old["slots"])}, 2)
+
+
+def _donors_1(old: Record) -> Record:
+    sample = _reservoir(
+        "streamkit.blocks.reservoir.Reservoir", old["spaced"][:128], 128, old["n_seen"]
+    )
+    return Record(old.cls, {"latest": old["latest"], "sample": sample}, 2)
+
+
+def _sample_1(old: Record) -> Record:
+    return _reservoir("streamkit.preprocessing.sample.Sample", old["rows"], 1_024, old["n_seen"])
+
+
 def _intake_1(old: Record) -> Record:
     """An absent key was always unknown, so all its features are dense."""
     presence = Record.new("streamkit.rows.presence.Presence", {"counts": {}, "sparse": {}}, 1)
@@ -238,6 +263,9 @@ def _progress_1(old: Record) -> Record:
 MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
     ("streamkit-ml:atpc", 1): _atpc_1,
     ("streamkit-ml:gaussian", 1): _gaussian_1,
+    ("streamkit.Reservoir", 1): _reservoir_1,
+    ("streamkit.Donors", 1): _donors_1,
+    ("streamkit.Sample", 1): _sample_1,
     ("streamkit.Intake", 1): _intake_1,
     ("streamkit.Encoder", 1): _encoder_1,
     ("streamkit.Progress", 1): _progress_1,

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import streamkit
-from streamkit.preprocessing.sample import SAMPLE_ROWS, Sample
 from streamkit.preprocessing.spread import spreads
 from tests.files.reading import assert_same, read, table
 
@@ -115,13 +114,3 @@ def test_a_column_that_varies_late_gets_a_unit_and_stays_put(tmp_path):
     found = scaled(tmp_path, a=a, late=7e6 + late * 1e6)["late"]
     assert np.ptp(found[:15_000]) < 0.1
     assert np.ptp(found) == pytest.approx(1, rel=0.2)
-
-
-def test_the_sample_is_bounded_fair_and_independent_of_chunks():
-    rows, whole, parts = np.arange(100_000.0)[:, None], Sample(), Sample()
-    whole.add(rows)
-    for part in np.array_split(rows, 37):
-        parts.add(part)
-    np.testing.assert_array_equal(whole.rows, parts.rows)
-    assert SAMPLE_ROWS // 2 <= len(whole.rows) <= SAMPLE_ROWS
-    assert np.bincount(whole.rows[:, 0].astype(int) % 8).min() > len(whole.rows) / 10

@@ -131,7 +131,7 @@ def changed(holder, place, change):
         ("kmeans", "n_rows", 10**30, "n_rows must be int"),
         ("kmeans", "events", ["birth"], "events[0] must be Event"),
         ("kmeans", "_intake.array_names", (0, 1, 1), "the rule that its names agree"),
-        ("kmeans", "_intake.donors.spacing", 0, "spacing must be >= 1"),
+        ("kmeans", "_intake.donors.sample.span", 0, "span must be >= 1"),
         ("clustream", "max_micro_clusters", 3, "must be at least n_clusters"),
         ("clustream", "max_micro_clusters", 200, "'slots' of CluStream.summary must be 200"),
         ("clustree", "tree.children", lambda old: old.clip(max=1), "its nodes form a tree"),

@@ -174,9 +174,10 @@ def test_objects_give_their_parameters_and_stay_untrained():
 
 
 def test_the_sample_of_thousands_of_tiny_parts_stays_full_and_fair():
-    merged = Sample()
+    (merged := Sample()).widen(1)
     for value in range(3_000):
-        (part := Sample()).add(np.array([[float(value)]]))
-        merged.merge(part, part.rows)
+        (part := Sample()).widen(1)
+        part.add(np.array([[float(value)]]), np.ones(1))
+        merged.merge(part)
     assert len(merged.rows) > 500
     assert merged.rows.mean() == pytest.approx(1_500, rel=0.05)

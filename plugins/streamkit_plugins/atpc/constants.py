@@ -1,4 +1,4 @@
-"""ATPC's tuned constants. `python -m benchmarks atpc_constants` closeness and doubles each."""
+"""ATPC's tuned constants. `python -m benchmarks atpc_constants` halves and doubles each."""
 
 KEPT_ROWS = 8_192
 """The size of the sample that reviews work on."""

@@ -69,7 +69,7 @@ class Memory(State):
     def anchor(self, rows: Rows, clusters: Ints, rng: np.random.Generator) -> None:
         """Draw the anchors anew, given the cluster of each row. They never outnumber the sample."""
         sizes = np.bincount(clusters + 1)
-        quota = min(constants.ANCHORS, len(self.sample.slots) / max(len(sizes), 1))
+        quota = min(constants.ANCHORS, self.sample.size / max(len(sizes), 1))
         is_drawn = rng.random(len(clusters)) * sizes[clusters + 1] < quota
         self.anchors = rows.part((is_drawn & (clusters >= 0)).nonzero()[0])
 
@@ -99,12 +99,12 @@ class Memory(State):
         self.anchors = self.anchors._replace(points=mapping.points(self.anchors.points))
         new = mapping.added_variance.nonzero()[0]
         self.guessed_until = self.position if len(new) else self.guessed_until
-        for rows in (self.sample.slots[: len(self.sample)], self.anchors.points):
+        for rows in (self.sample.slots, self.anchors.points):
             rows[:, new] += rng.normal(0, mapping.added_variance[new] ** 0.5, (len(rows), len(new)))
 
     def merge(self, other: Memory) -> None:
         """Pool the rows, as if the two streams had ended at the same moment."""
-        self.sample.arrivals[: len(self.sample)] += other.position
+        self.sample.arrivals += other.position
         ours = self.anchors._replace(arrivals=self.anchors.arrivals + other.position)
         theirs = other.anchors._replace(arrivals=other.anchors.arrivals + self.position)
         self.anchors, self.guessed_until = ours.joined(theirs), 0

@@ -76,7 +76,7 @@ class Tracker(State):
         variances = sorted(watch.reviewed.variances.tolist()) or [0.0]
         settings = online.Settings(
             batch_size,
-            n_tested if position >= len(self.memory.sample.slots) else batch_size,
+            n_tested if position >= self.memory.sample.size else batch_size,
             schedule.budget,
             fading(parameters.horizon and min(parameters.horizon, self.memory.sample.span), 1),
             self.noise_share,
@@ -87,7 +87,7 @@ class Tracker(State):
             constants.CLOSENESS,
         )
         until_due = max(math.ceil((schedule.due - position) / batch_size), 1) * batch_size
-        if position < len(self.memory.sample.slots):
+        if position < self.memory.sample.size:
             until_due = batch_size  # From there on, fewer rows are tested.
         n_rows, schedule.misfits = online.advance(
             self.cover, watch, self.strays, settings, X[:until_due], w, position, schedule.misfits

@@ -17,7 +17,6 @@ from streamkit import (
     ParameterError,
     Scorer,
     Shape,
-    Sizes,
 )
 from streamkit.blocks.fading import fading
 from streamkit.blocks.moments import Moments
@@ -78,7 +77,7 @@ class Gaussian(Detector):
         moments: Moments
         steps: Annotated[Floats, Shape(4, "features")]
         outlyingness: Annotated[Floats, Shape("n_recent")]
-        sample: Annotated[Reservoir, Sizes(size=SAMPLE_ROWS)]
+        sample: Reservoir
         warm_up: Count
 
         @staticmethod

@@ -218,7 +218,7 @@ class JLSMKC(Clusterer):
         report_changes(self, before, ids)
 
     def _cluster(self, points: Floats, weights: Floats) -> Ints:
-        enough = min(_ROWS_PER_CLUSTER * self.n_clusters, len(self.sample.slots) // 2)
+        enough = min(_ROWS_PER_CLUSTER * self.n_clusters, self.sample.size // 2)
         if len({row.tobytes() for row in points}) < max(enough, _LEAST_ROWS):
             # So few distinct rows cannot represent each other.
             self.representer = None
