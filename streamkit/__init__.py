@@ -5,6 +5,7 @@ lazy from streamkit.arrays import NOISE as NOISE
 lazy from streamkit.arrays import Bools as Bools
 lazy from streamkit.arrays import Floats as Floats
 lazy from streamkit.arrays import Ints as Ints
+lazy from streamkit.compiled import inlined as inlined
 lazy from streamkit.compiled import inner_kernel as inner_kernel
 lazy from streamkit.compiled import kernel as kernel
 lazy from streamkit.contracts.alerts import FalseAlarmRate as FalseAlarmRate

@@ -13,9 +13,11 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "nsz"}
+_OPTIONS = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
@@ -44,15 +46,19 @@ def _kernel_sources(folder: Path) -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()[:6]
 
 
-def _compiled[Function: Callable[..., object]](function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
+    """Compile a function of arrays and scalars at its first call, and cache it on disk.
+
+    It may call kernels from its own folder and from `streamkit.blocks`. Division by zero gives
+    infinity or NaN, as in NumPy.
+    """
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)
     # numba watches only a kernel's own file, so an upgrade would leave it stale copies of those
     # that it calls. It files a kernel under its name, which therefore carries their digest.
     folders = Path(inspect.getfile(function)).parent, Path(__file__).with_name("blocks")
     function.__qualname__ += "_" + "".join(map(_kernel_sources, folders))
-    options |= {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # It has no source file, or no folder can be written.
         dispatcher.enable_caching()
     dispatcher.compile = functools.partial(_compile, dispatcher, dispatcher.compile)
@@ -73,18 +79,18 @@ def _compile(dispatcher: Any, compile: Callable[[Any], Any], arguments: Any) -> 
         return compile(arguments)  # Only storing it has failed, as on a full disk.
 
 
-def kernel[Function: Callable[..., object]](function: Function) -> Function:
-    """Compile a function of arrays and scalars at its first call, and cache it on disk.
-
-    It may call kernels from its own folder and from `streamkit.blocks`. Division by zero gives
-    infinity or NaN, as in NumPy.
-    """
-    return _compiled(function)
-
-
 def inner_kernel[Function: Callable[..., object]](function: Function) -> Function:
-    """Like `kernel`, for a small function that hot loops call and that creates no array.
+    """For a small function that kernels call in hot loops, and that creates no array.
 
-    It is inlined and counts no references, which would cost more than its work.
+    It counts no references, which would cost more than its work. Called from Python, it runs as
+    Python.
     """
-    return _compiled(function, forceinline=True, _nrt=False)
+    return cast(Function, register_jitable(**_OPTIONS, forceinline=True, _nrt=False)(function))
+
+
+def inlined[Function: Callable[..., object]](function: Function) -> Function:
+    """For a function that one kernel calls in one place. It is compiled only as a part of that.
+
+    Otherwise its code would be optimised once by itself, and again in each caller up the chain.
+    """
+    return cast(Function, numba.njit(**_OPTIONS, inline="always")(function))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamkit.arrays import NOISE, Floats, Ints
-from streamkit.blocks.nearest import squared_distance
+from streamkit.blocks.nearest import distances_between
 from streamkit.compiled import kernel
 from streamkit.state.parameters import Count
 from streamkit.state.state import State
@@ -27,15 +27,6 @@ def pair_up(costs: Floats) -> Ints:
                 break
             suitors[best], row = row, suitors[best]
     return partners
-
-
-@kernel
-def _gaps(centers: Floats, old_centers: Floats) -> Floats:
-    gaps = np.empty((len(centers), len(old_centers)))
-    for new in range(len(centers)):
-        for old in range(len(old_centers)):
-            gaps[new, old] = np.sqrt(squared_distance(centers, new, old_centers, old))
-    return gaps
 
 
 @kernel
@@ -84,5 +75,5 @@ class Identities(State):
 
         `reach` is one distance, one for each old centre, or a matrix of new by old.
         """
-        gaps = _gaps(centers, old_centers)
+        gaps = distances_between(centers, old_centers)
         return self.inherit(old_ids, pair_up(np.where(gaps <= reach, gaps, np.inf)))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from streamkit.arrays import Floats, Ints
 from streamkit.blocks.lanes import LANES, add_squared_gap, column, load, repeat, store, where_less
-from streamkit.compiled import inner_kernel, kernel
+from streamkit.compiled import inlined, inner_kernel, kernel
 
 Singles = NDArray[np.float32]
 
@@ -25,6 +25,16 @@ def squared_distance(A: Floats, a: int, B: Floats, b: int) -> float:
     for j in range(A.shape[1]):
         total += (A[a, j] - B[b, j]) ** 2
     return total
+
+
+@kernel
+def distances_between(A: Floats, B: Floats) -> Floats:
+    """The distance from each row of A to each row of B."""
+    distances = np.empty((len(A), len(B)))
+    for a in range(len(A)):
+        for b in range(len(B)):
+            distances[a, b] = np.sqrt(squared_distance(A, a, B, b))
+    return distances
 
 
 @inner_kernel
@@ -51,7 +61,7 @@ def distances_to_four(block: Singles, centers: Singles, first: int) -> tuple[Any
     return a, b, c, d
 
 
-@inner_kernel
+@inlined
 def _search_block(block: Singles, centers: Singles, found: Singles) -> None:
     least, best = repeat(np.inf), repeat(0.0)
     for first in range(0, len(centers), 4):
@@ -64,7 +74,7 @@ def _search_block(block: Singles, centers: Singles, found: Singles) -> None:
     store(found, 0, best)
 
 
-@inner_kernel
+@inlined
 def _repeats_previous(X: Floats, start: int) -> bool:
     for row in range(start + LANES - 1, start - 1, -1):
         differing = 0
@@ -128,16 +138,20 @@ def covering_center(X: Floats, row: int, centers: Floats, radii: Floats) -> int:
 
 
 @kernel
+def _look_further(X: Floats, centers: Floats, radii: Floats, indices: Ints, gaps: Floats) -> None:
+    """Replace the nearest centre of each row that its sphere does not cover."""
+    widest = 0.0
+    for center in range(len(radii)):
+        widest = max(widest, radii[center])
+    for row in range(len(X)):
+        if gaps[row] > radii[indices[row]] ** 2:
+            indices[row] = -1 if gaps[row] > widest**2 else covering_center(X, row, centers, radii)
+
+
 def nearest_covering(X: Floats, centers: Floats, radii: Floats) -> Ints:
     """`covering_center` for all rows, at the speed and precision of `nearest_centers`."""
     if not len(centers):
         return np.full(len(X), -1)
-    widest = 0.0
-    for radius in radii:
-        widest = max(widest, radius)
     indices, distances = nearest_centers(X, centers)
-    for row in range(len(X)):
-        if distances[row] > radii[indices[row]] ** 2:
-            beyond_all = distances[row] > widest**2
-            indices[row] = -1 if beyond_all else covering_center(X, row, centers, radii)
+    _look_further(X, centers, radii, indices, distances)
     return indices

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamkit.arrays import Ints
 from streamkit.blocks.micro import MicroClusters, absorb
-from streamkit.compiled import inner_kernel
+from streamkit.compiled import kernel
 
 
 def selected(micro: MicroClusters, slots: Ints) -> MicroClusters:
@@ -18,7 +18,7 @@ def joined(first: MicroClusters, second: MicroClusters) -> MicroClusters:
     return MicroClusters(*map(np.concatenate, zip(first, second, strict=True)))
 
 
-@inner_kernel
+@kernel
 def pool(micro: MicroClusters, groups: Ints, sums: MicroClusters) -> None:
     """Add each micro-cluster to the slot of `sums` that `groups` gives for it."""
     for slot in range(len(groups)):

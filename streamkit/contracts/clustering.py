@@ -6,24 +6,16 @@ from typing import Any
 import numpy as np
 
 from streamkit.arrays import NOISE, Bools, Floats, Ints
-from streamkit.blocks.nearest import covering_center, nearest_covering, squared_distance
-from streamkit.compiled import inner_kernel, kernel
+from streamkit.blocks.nearest import covering_center, distances_between, nearest_covering
+from streamkit.compiled import kernel
 from streamkit.errors import InputError
 from streamkit.state.state import State
 
 
-@inner_kernel
+@kernel
 def _covering_sphere(row: Floats, spheres: Floats) -> int:
     """Each sphere is a centre and then a radius, since every argument adds to the call's cost."""
     return covering_center(row.reshape(1, -1), 0, spheres, spheres[:, -1])
-
-
-@kernel
-def _cover(X: Floats, centers: Floats, radii: Floats, covered: Bools) -> None:
-    for row in range(len(X)):
-        for sphere in range(len(centers)):
-            distance = np.sqrt(squared_distance(X, row, centers, sphere))
-            covered[row, sphere] = distance <= radii[sphere]
 
 
 class Clustering(State):
@@ -114,9 +106,7 @@ class Clustering(State):
         rows = self.checked(X)
         if not self.is_round or np.isinf(self.radii).any():
             return np.asarray(np.equal.outer(self.assign(rows), self.ids))
-        covered = np.empty((len(rows), len(self)), dtype=np.bool_)
-        _cover(rows, self.centers, self.radii, covered)
-        return covered
+        return distances_between(rows, self.centers) <= self.radii
 
 
 class Partition(Clustering):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamkit.arrays import Floats, Ints
-from streamkit.compiled import inner_kernel, kernel
+from streamkit.compiled import kernel
 from streamkit.errors import InputError
 
 LARGEST_VALUE = 1e100
@@ -46,7 +46,7 @@ def known_values(x: Mapping[Hashable, Any]) -> dict[Hashable, float]:
     return known
 
 
-@inner_kernel
+@kernel
 def _count_unusual(values: Floats) -> int:
     count = 0
     for i in range(len(values)):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, inlined, kernel
 
 ROWS_PER_MOVE = 10
 TRAVEL_PER_PACE = 0.01
@@ -21,7 +21,7 @@ _RADIUS, _START, _N_STEPS, _TURN = range(4)
 _ORIGIN, _STEP = range(2)
 
 
-@inner_kernel
+@inlined
 def _turn(legs: Floats, paths: Floats, ball: int, paces: Floats, rng: np.random.Generator) -> None:
     """Start a ball's next leg towards a random target. It is cut short at a wall."""
     radius, n_axes = legs[ball, _RADIUS], paths.shape[2]

@@ -7,7 +7,7 @@ their volumes, where a volume is the sum of a group's links.
 import numpy as np
 
 from streamkit import Floats, Ints, inner_kernel, kernel
-from streamkit.blocks.nearest import squared_distance
+from streamkit.blocks.nearest import distances_between
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.ranking import Ranking
 from streamkit_plugins.atpc.valley import Survey, ValleyTest, has_valley
@@ -32,17 +32,6 @@ def count_links(ranking: Ranking, limits: Floats) -> Floats:
     return links
 
 
-@kernel
-def gaps_between(centers: Floats) -> Floats:
-    """The matrix of distances between centres: all above 0, and infinite on the diagonal."""
-    gaps = np.empty((len(centers), len(centers)))
-    for a in range(len(centers)):
-        gaps[a, a] = np.inf
-        for b in range(a):
-            gaps[a, b] = gaps[b, a] = np.sqrt(squared_distance(centers, a, centers, b)) + 1e-150
-    return gaps
-
-
 @inner_kernel
 def _best_partner(edges: Floats, size_factors: Floats, group: int) -> tuple[int, float]:
     best, most = -1, 0.0
@@ -52,13 +41,13 @@ def _best_partner(edges: Floats, size_factors: Floats, group: int) -> tuple[int,
     return best, most * size_factors[group]
 
 
-@kernel
-def _members(groups: Ints, group: int, found: Ints) -> Ints:
+@inner_kernel
+def _list_members(groups: Ints, group: int, found: Ints) -> int:
     count = 0
     for center in range(len(groups)):
         found[count] = center
         count += groups[center] == group
-    return found[:count]
+    return count
 
 
 @kernel
@@ -94,7 +83,8 @@ def agglomerate(
         bar = test.significance * (1 - test.hysteresis * refused[a, b] / edges[a, b])
         bar *= max(volumes[a] / _SMALL_VOLUME, 1.0) ** test.size_exponent
         penalty = 1 + test.link_penalty * edges[a, b] / volumes[a]
-        ours, theirs = _members(groups, a, in_a), _members(groups, b, in_b)
+        ours = in_a[: _list_members(groups, a, in_a)]
+        theirs = in_b[: _list_members(groups, b, in_b)]
         if len(survey.order) and has_valley(survey, groups, ours, theirs, bar, penalty, test):
             refused[a, b] = refused[b, a] = edges[a, b]
             edges[a, b] = edges[b, a] = -edges[a, b]
@@ -157,7 +147,9 @@ def _were_apart(before: Ints) -> Floats:
 
 
 def _survey(rows: Floats, centers: Floats, ranking: Ranking, links: Floats) -> Survey:
-    nearest, gaps = ranking.centers[:, 0], gaps_between(centers)
+    nearest, gaps = ranking.centers[:, 0], distances_between(centers, centers)
+    gaps += 1e-150
+    np.fill_diagonal(gaps, np.inf)
     order = nearest.astype(np.int16).argsort(kind="stable")
     starts = np.append(0, np.bincount(nearest, minlength=len(centers)).cumsum())
     return Survey(rows, centers, ranking, order, starts, gaps, gaps.min(axis=1) / 2, links)

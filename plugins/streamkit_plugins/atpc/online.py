@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, inlined, inner_kernel, kernel
 from streamkit.blocks.micro import MicroClusters, absorb
 from streamkit.blocks.nearest import nearest_center, nearest_centers, squared_distance
 from streamkit_plugins.atpc.cover import Cover
@@ -37,7 +37,7 @@ class Settings(NamedTuple):
     closeness: float
 
 
-@kernel
+@inlined
 def join(cover: Cover, X: Floats, w: Floats, origins: Floats) -> tuple[MicroClusters, Ints]:
     """Each row adds its weight to the nearest micro-cluster, if it passes the vigilance test.
 
@@ -94,7 +94,7 @@ def join_strays(strays: MicroClusters, X: Floats, refused: Ints, vigilance: floa
     return max(heaviest - SILENT - 4 * (total - heaviest) / len(weights), 0.0) / 4
 
 
-@inner_kernel
+@inlined
 def _has_met_another(watch: Watch, cluster: int, closeness: float) -> bool:
     for other in range(len(watch.shares)):
         is_close = are_close(watch.lately, cluster, other, closeness)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from streamkit import Floats, Ints, kernel
+from streamkit import Floats, Ints
+from streamkit.blocks.pooling import pooled
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.ranking import Ranking, rank
+from streamkit_plugins.common.summaries import as_groups
 
 
 def spread_seeds(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -24,28 +26,16 @@ def spread_seeds(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
     return rows[chosen]
 
 
-@kernel
-def _mean_step(rows: Floats, nearest: Ints, own: Ints, n_centers: int) -> Floats:
+def _mean_step(rows: Floats, nearest: Ints, own: Ints) -> Floats:
     """The means of the centres that have two rows or more. `own` gets the mean of each row.
 
     A row that is alone with a centre gets -1 for good: it may lie very far out.
     """
-    counts, places, n_kept = np.zeros(n_centers), np.full(n_centers, -1), 0
-    for row in range(len(rows)):
-        counts[nearest[row]] += own[row] >= 0
-    least = min(counts.max(), 2)
-    for center in range(n_centers):
-        if counts[center] >= least:
-            places[center], n_kept = n_kept, n_kept + 1
-    means = np.zeros((n_kept, rows.shape[1]))
-    for row in range(len(rows)):
-        if own[row] >= 0:
-            own[row] = places[nearest[row]]
-        mean, share = own[row], 1 / counts[nearest[row]]
-        if mean >= 0:
-            for j in range(rows.shape[1]):
-                means[mean, j] += share * rows[row, j]
-    return means
+    is_counted = own >= 0
+    counts = np.bincount(nearest, is_counted)
+    is_kept = counts >= min(counts.max(), 2)
+    own[:] = np.where(is_counted, np.where(is_kept, is_kept.cumsum() - 1, -1)[nearest], -1)
+    return pooled(as_groups(rows, (own >= 0) * 1.0), own, np.count_nonzero(is_kept)).centers
 
 
 def place(rows: Floats, seeds: Floats, rng: np.random.Generator) -> tuple[Floats, Ranking]:
@@ -54,10 +44,10 @@ def place(rows: Floats, seeds: Floats, rng: np.random.Generator) -> tuple[Floats
     More steps would fit the borders to chance gaps, which would then pass for valleys.
     """
     own = np.zeros(len(rows), np.int64)
-    centers = _mean_step(rows, rank(rows, seeds, 1).centers[:, 0], own, len(seeds))
+    centers = _mean_step(rows, rank(rows, seeds, 1).centers[:, 0], own)
     # Seeds that were lost on noise start again where the other rows are.
     others = (own >= 0).nonzero()[0]
     again = rng.choice(others, min(len(seeds) - len(centers), len(others) // 8), replace=False)
     centers = np.concatenate([centers, rows[again]])
-    centers = _mean_step(rows, rank(rows, centers, 1, own).centers[:, 0], own, len(centers))
+    centers = _mean_step(rows, rank(rows, centers, 1, own).centers[:, 0], own)
     return centers, rank(rows, centers, constants.NEAREST, own)

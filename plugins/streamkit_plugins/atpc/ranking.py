@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, inlined, kernel
 from streamkit.blocks.lanes import LANES, column, store
 from streamkit.blocks.nearest import Singles, distances_to_four
 
@@ -19,7 +19,7 @@ class Ranking(NamedTuple):
     distances: Floats
 
 
-@inner_kernel
+@inlined
 def _insert(keys: NDArray[np.int32], center: int, mask: int, best: NDArray[np.int32]) -> None:
     """Sort one centre into each row's best. Its index takes the last bits of its distance."""
     for lane in range(keys.shape[1]):
@@ -30,7 +30,7 @@ def _insert(keys: NDArray[np.int32], center: int, mask: int, best: NDArray[np.in
             best[place, lane], keys[center, lane] = min(key, held), max(key, held)
 
 
-@inner_kernel
+@inlined
 def _measure(rows: Floats, start: int, centers: Singles, block: Singles, found: Singles) -> None:
     for lane in range(0, min(_BLOCK, len(rows) - start), LANES):
         if start + lane + LANES <= len(rows):

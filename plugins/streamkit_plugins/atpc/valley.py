@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, inlined, inner_kernel, kernel
 from streamkit.blocks.nearest import squared_distance
 from streamkit_plugins.atpc.ranking import Ranking
 
@@ -42,7 +42,7 @@ class ValleyTest(NamedTuple):
     detail: float
 
 
-@inner_kernel
+@inlined
 def _find_paths(survey: Survey, own: Ints, other: Ints, paths: Floats) -> None:
     """The length of the shortest path of links from each of `own` to `other`, by Dijkstra."""
     gaps, links = survey.gaps, survey.links
@@ -159,7 +159,7 @@ def _deepest(ours: Floats, theirs: Floats) -> float:
     return deepest
 
 
-@kernel
+@inlined
 def has_valley(
     survey: Survey, groups: Ints, a: Ints, b: Ints, bar: float, penalty: float, test: ValleyTest
 ) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from streamkit import Bools, FeatureMap, Floats, Ints, Range, Shape, Sizes, inner_kernel
+from streamkit import Bools, FeatureMap, Floats, Ints, Range, Shape, Sizes, inlined, inner_kernel
 from streamkit.blocks.micro import MicroClusters, absorb
 from streamkit.blocks.nearest import squared_distance
 from streamkit_plugins.atpc.cover import Cover
@@ -102,7 +102,7 @@ def are_close(clusters: MicroClusters, a: int, b: int, closeness: float) -> bool
     return squared_distance(clusters.centers, a, clusters.centers, b) < (closeness * radii) ** 2
 
 
-@inner_kernel
+@inlined
 def surprise(watch: Watch, counts: Floats) -> float:
     """The share of a batch that went to other clusters than expected, beyond chance."""
     n_rows, active, excess = 0.0, 1e-100, 0.0
@@ -115,7 +115,7 @@ def surprise(watch: Watch, counts: Floats) -> float:
     return excess / max(n_rows, 1.0)
 
 
-@inner_kernel
+@inlined
 def is_silent_after(watch: Watch, cluster: int, count: float, n_rows: int, position: int) -> bool:
     """Note that a cluster got `count` of `n_rows` rows, and tell whether it is silent now."""
     before = watch.deficits[cluster]
@@ -129,7 +129,7 @@ def is_silent_after(watch: Watch, cluster: int, count: float, n_rows: int, posit
     return deficit > SILENT
 
 
-@inner_kernel
+@inlined
 def follow(watch: Watch, cluster: int, batch: MicroClusters, change: float, steps: Floats) -> bool:
     """Note a cluster's new rows, and tell whether it has spread by more than chance.
 
