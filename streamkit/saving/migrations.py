@@ -149,6 +149,11 @@ def _gaussian_1(old: Record) -> Record:
     return Record(old.cls, fields, 2)
 
 
+def _jlsmkc_1(old: Record) -> Record:
+    checked = {"checked_at": old["fitted_at"]} if "fitted_at" in old.fields else {}
+    return Record(old.cls, old.fields | checked, 2)
+
+
 def _reservoir(path: str, rows: Any, size: int, n_seen: int) -> Record:
     """One that holds these rows, which were spread evenly over the stream."""
     slots = np.column_stack([rows, np.ones(len(rows))])
@@ -263,6 +268,7 @@ def _progress_1(old: Record) -> Record:
 MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
     ("streamkit-ml:atpc", 1): _atpc_1,
     ("streamkit-ml:gaussian", 1): _gaussian_1,
+    ("streamkit-ml:jlsmkc", 1): _jlsmkc_1,
     ("streamkit.Reservoir", 1): _reservoir_1,
     ("streamkit.Donors", 1): _donors_1,
     ("streamkit.Sample", 1): _sample_1,

@@ -179,3 +179,16 @@ def test_ids_survive_a_rescaling(rng):
     before = model.predict_many(X)
     model.rescale({0: (2.0, 1.0)})
     np.testing.assert_array_equal(model.predict_many(X * [2, 1] + [1, 0]), before)
+
+
+def test_it_refits_seldom_while_nothing_changes_and_soon_after_a_change():
+    rng = np.random.default_rng(0)
+    bases, model, fits = random_subspaces(rng), JLSMKC(), set()
+    for _ in range(100):
+        model.learn_many(rows_near(bases, rng, 200)[0])
+        fits.add(model.fitted_at)
+    assert len({at for at in fits if at > 1_000}) <= 6  # There were about 30 checks.
+    bases[0] = random_subspaces(rng)[0]
+    model.learn_many(rows_near(bases, rng, 4_000)[0])
+    X, truth = rows_near(bases, rng, 1_000)
+    assert accuracy(truth, model.predict_many(X)) > 0.95

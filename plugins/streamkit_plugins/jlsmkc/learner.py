@@ -26,23 +26,26 @@ from streamkit import (
 )
 from streamkit.blocks.identity import Identities
 from streamkit.blocks.kmeans import kmeans
+from streamkit.blocks.nearest import nearest_centers
 from streamkit.blocks.reservoir import Reservoir
 from streamkit_plugins.common.summaries import report_changes
 from streamkit_plugins.jlsmkc import admm
 from streamkit_plugins.jlsmkc.matrices import Singles, product, ridge_inverse
 from streamkit_plugins.jlsmkc.pool import EQUAL_WEIGHTS, KernelPool
+from streamkit_plugins.jlsmkc.screening import has_changed, have_neighbors, inliers
 from streamkit_plugins.jlsmkc.spectral import affinity, spectral_labels
-from streamkit_plugins.jlsmkc.strays import have_neighbors, inliers
 from streamkit_plugins.jlsmkc.voting import LandmarkClustering, Landmarks, Representer
 
 MAX_LANDMARKS = 5_000
 
 _ROWS_PER_CLUSTER, _LEAST_ROWS = 5, 11
-# A refit is due when this share of the sample is new. Where a long horizon makes that take more
+# A check is due when this share of the sample is new. Where a long horizon makes that take more
 # rows than `_LONG_WAIT` samples hold, the smaller share is enough.
-_REFIT_SHARE, _LATE_REFIT_SHARE, _LONG_WAIT = 0.25, 0.05, 2
+_CHECK_SHARE, _LATE_CHECK_SHARE, _LONG_WAIT = 0.25, 0.05, 2
 # A refit takes time in proportion to the cube of the sample, so a large, full one waits longer.
-_COSTLY_SAMPLE, _COSTLY_REFIT_SHARE = 1_000, 0.5
+_COSTLY_SAMPLE, _COSTLY_CHECK_SHARE = 1_000, 0.5
+# While no check finds a change, the landmarks serve until this share of the sample is newer.
+_STALE_SHARE = 0.95
 _PEAK_BYTES_PER_PAIR = {"admm": 170, "one-step": 40}
 
 
@@ -76,7 +79,7 @@ class JLSMKC(Clusterer):
 
     Each row is written as a sparse, low-rank combination of the others, and rows that use each
     other are clustered together. On a stream this runs on a sample of landmarks, again whenever
-    enough of them are new, and a row joins the landmarks that represent it. With m landmarks,
+    the stream changes, and a row joins the landmarks that represent it. With m landmarks,
     memory is O(m · features + m²). `solve` is the batch method.
 
     Examples
@@ -121,6 +124,7 @@ class JLSMKC(Clusterer):
     batch_size: BatchSize = 100
     seed: Seed = 1
 
+    state_version = 2
     depends_on_origin = True
 
     class Form:
@@ -129,6 +133,7 @@ class JLSMKC(Clusterer):
         landmarks: Annotated[Landmarks, Sizes(n_points="n_points")]
         representer: Annotated[Representer | None, Sizes(n_points="n_points")]
         fitted_at: Count
+        checked_at: Count
 
         @staticmethod
         def its_sample_has_seen_its_rows(learner: JLSMKC) -> bool:
@@ -170,20 +175,30 @@ class JLSMKC(Clusterer):
         self.identities = Identities()
         self.landmarks = Landmarks(np.empty((0, n_features)), np.empty(0), np.empty(0, np.int64))
         self.representer: Representer | None = None
-        self.fitted_at = 0
+        self.fitted_at = self.checked_at = 0
 
     def update(self, X: Floats, w: Floats) -> None:
         self.sample.add(X, w)
-        if self.sample.share_since(self.fitted_at) >= self._share_due:
-            self._refit()
+        if self.sample.share_since(self.checked_at) >= self._share_due:
+            if self._needs_refit():
+                self._refit()
+            self.checked_at = self.sample.n_seen
+
+    def _needs_refit(self) -> bool:
+        sample = self.sample
+        return (
+            self.fitted_at < sample.size
+            or sample.share_since(self.fitted_at) >= _STALE_SHARE
+            or has_changed(sample.rows, sample.arrivals)
+        )
 
     @property
     def _share_due(self) -> float:
-        """How much of the sample must be new for a refit."""
+        """How much of the sample must be new for a check."""
         size = len(self.sample)
-        if self.sample.n_seen - self.fitted_at > _LONG_WAIT * size:
-            return _LATE_REFIT_SHARE
-        return _COSTLY_REFIT_SHARE if _COSTLY_SAMPLE < size <= self.fitted_at else _REFIT_SHARE
+        if self.sample.n_seen - self.checked_at > _LONG_WAIT * size:
+            return _LATE_CHECK_SHARE
+        return _COSTLY_CHECK_SHARE if _COSTLY_SAMPLE < size <= self.fitted_at else _CHECK_SHARE
 
     def query(self) -> Clustering:
         points, weights, ids = self.landmarks
@@ -211,10 +226,13 @@ class JLSMKC(Clusterer):
         # Scattered noise would take a cluster of its own, and force two real ones together.
         kept = kept[have_neighbors(rows[kept])]
         points, weights, before = rows[kept], self.sample.weights[kept], self.landmarks.ids
-        former = self.query().assign(points) if len(before) else np.full(len(points), NOISE)
+        former = np.full(len(points), NOISE)
+        if len(before):
+            former = before[nearest_centers(points, self.landmarks.points)[0]]
         labels = self._cluster(points, weights)
         ids = self.identities.by_overlap(former, labels, weights, int(labels.max()) + 1)
-        self.landmarks, self.fitted_at = Landmarks(points, weights, ids[labels]), self.sample.n_seen
+        self.landmarks = Landmarks(points, weights, ids[labels])
+        self.fitted_at = self.checked_at = self.sample.n_seen
         report_changes(self, before, ids)
 
     def _cluster(self, points: Floats, weights: Floats) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamkit import Floats, Range, Shape, inner_kernel, kernel
 from streamkit_plugins.jlsmkc.matrices import Singles, product, row_products
-from streamkit_plugins.jlsmkc.strays import inliers, squared_norms
+from streamkit_plugins.jlsmkc.screening import inliers, squared_norms
 
 WIDTHS = (0.01, 0.05, 0.1, 1, 10, 50, 100)
 KERNELS = (
