@@ -91,6 +91,30 @@ def _where_less(typing_context: Any, left: Any, right: Any, then: Any, otherwise
     return _LANES(_LANES, _LANES, _LANES, _LANES), emit
 
 
+def _tagged(typing_context: Any, lanes: Any, mask: Any, tag: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        mask, tag = (_in_every_lane(builder, _INDICES, each) for each in arguments[1:])
+        bits = builder.and_(builder.bitcast(arguments[0], _INDICES), builder.not_(mask))
+        return builder.bitcast(builder.or_(bits, tag), _VECTOR)
+
+    return _LANES(_LANES, types.int32, types.int32), emit
+
+
+def _in_order(typing_context: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Floats that are not negative sort as their bits do, and integers compare faster.
+        a, b = (builder.bitcast(each, _INDICES) for each in arguments)
+        less = builder.icmp_signed("<", a, b)
+        pair = [builder.bitcast(builder.select(less, *two), _VECTOR) for two in ((a, b), (b, a))]
+        return context.make_tuple(builder, signature.return_type, pair)
+
+    return types.UniTuple(_LANES, 2)(_LANES, _LANES), emit
+
+
+def _bits(values: Any) -> Any:
+    return np.asarray(values, np.float32).view(np.int32)
+
+
 def _operation(compiled: Callable[..., Any], plain: Callable[..., Any]) -> Callable[..., Any]:
     """NUMBA_DISABLE_JIT runs kernels as Python, where the lanes are a NumPy array."""
     return plain if config.DISABLE_JIT else intrinsic(compiled)
@@ -106,3 +130,7 @@ repeat = _operation(_repeat, lambda value: np.full(LANES, value, np.float32))
 """`repeat(value)`: one value in every lane."""
 add_squared_gap = _operation(_add_squared_gap, lambda total, a, b: total + (a - b) ** 2)
 where_less = _operation(_where_less, lambda a, b, x, y: np.where(a < b, x, y))
+tagged = _operation(_tagged, lambda x, mask, tag: (_bits(x) & ~mask | tag).view(np.float32))
+"""`tagged(lanes, mask, tag)`: the values with `tag` in place of the last bits, those of `mask`."""
+in_order = _operation(_in_order, lambda a, b: np.sort(_bits([a, b]), axis=0).view(np.float32))
+"""`in_order(a, b)`: the lesser and the greater in each lane, of values that are not negative."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamkit import Floats, Ints, inlined, kernel
-from streamkit.blocks.lanes import LANES, column, store
+from streamkit import Floats, Ints, inlined, inner_kernel, kernel
+from streamkit.blocks.lanes import LANES, column, in_order, load, repeat, store, tagged
 from streamkit.blocks.nearest import Singles, distances_to_four
 
-_BLOCK = 8 * LANES
+type Keys = NDArray[np.int32]
 
 
 class Ranking(NamedTuple):
@@ -20,63 +20,68 @@ class Ranking(NamedTuple):
 
 
 @inlined
-def _insert(keys: NDArray[np.int32], center: int, mask: int, best: NDArray[np.int32]) -> None:
-    """Sort one centre into each row's best. Its index takes the last bits of its distance."""
-    for lane in range(keys.shape[1]):
-        keys[center, lane] = keys[center, lane] & ~mask | center
+def _keep_nearest(block: Singles, centers: Singles, mask: int, best: Singles) -> None:
+    """Sort all centres into `best`, in which an index takes the last bits of its distance."""
     for place in range(len(best)):
-        for lane in range(keys.shape[1]):
-            key, held = keys[center, lane], best[place, lane]
-            best[place, lane], keys[center, lane] = min(key, held), max(key, held)
+        store(best, place * LANES, repeat(np.inf))
+    for first in range(0, len(centers), 4):
+        a, b, c, d = distances_to_four(block, centers, first)
+        a, b = tagged(a, mask, first), tagged(b, mask, first + 1)
+        c, d = tagged(c, mask, first + 2), tagged(d, mask, first + 3)
+        for place in range(len(best)):
+            held, a = in_order(load(best, place * LANES), a)
+            held, b = in_order(held, b)
+            held, c = in_order(held, c)
+            held, d = in_order(held, d)
+            store(best, place * LANES, held)
 
 
-@inlined
-def _measure(rows: Floats, start: int, centers: Singles, block: Singles, found: Singles) -> None:
-    for lane in range(0, min(_BLOCK, len(rows) - start), LANES):
-        if start + lane + LANES <= len(rows):
-            for j in range(rows.shape[1]):
-                store(block, j * LANES, column(rows, start + lane, j, 0.0))
-        else:
-            for row in range(start + lane, len(rows)):
-                for j in range(rows.shape[1]):
-                    block[j, row % LANES] = rows[row, j]
-        for first in range(0, len(centers), 4):
-            for place, distances in enumerate(distances_to_four(block, centers, first)):
-                store(found, (first + place) * _BLOCK + lane, distances)
+@inner_kernel
+def _leave_out(best: Singles, keys: Keys, lane: int, own: int, factor: float, mask: int) -> None:
+    """Multiply one row's distance from its `own` centre, and move that to its new place."""
+    for place in range(len(best)):
+        if keys[place, lane] & mask == own:
+            best[place, lane] *= factor
+            key = keys[place, lane] & ~mask | own
+            while place + 1 < len(best) and keys[place + 1, lane] < key:
+                keys[place, lane], place = keys[place + 1, lane], place + 1
+            keys[place, lane] = key
+            break
 
 
 @kernel
 def _rank(rows: Floats, centers: Floats, own: Ints, found: Ranking) -> None:
     (n_centers, n_features), depth = centers.shape, found.centers.shape[1]
-    singles = np.zeros(((n_centers + 3) // 4 * 4, n_features), np.float32)
-    for center in range(n_centers):
+    singles = np.empty(((n_centers + 3) // 4 * 4, n_features), np.float32)
+    for center in range(len(singles)):
         for j in range(n_features):
-            singles[center, j] = centers[center, j]
-    counts = np.zeros(n_centers + 1)
-    for center in own:
-        counts[center] += 1
-    block = np.zeros((n_features, LANES), np.float32)
-    distances = np.zeros((len(singles), _BLOCK), np.float32)
-    best = np.zeros((depth, _BLOCK), np.float32)
-    # The bits of positive floats sort as integers do.
-    keys, best_keys, mask = distances.view(np.int32), best.view(np.int32), 1
+            singles[center, j] = centers[center, j] if center < n_centers else np.inf
+    counts, mask = np.zeros(n_centers + 1), 1
+    for row in range(len(own)):
+        counts[own[row]] += 1
     while mask < n_centers:
         mask = 2 * mask + 1
-    for start in range(0, len(rows), _BLOCK):
-        _measure(rows, start, singles, block, distances)
-        for lane, center in enumerate(own[start : start + _BLOCK]):
-            if center >= 0 and counts[center] > 1:
-                distances[center, lane] *= (counts[center] / (counts[center] - 1)) ** 2
-        for place in range(depth):
-            for lane in range(_BLOCK):
-                best[place, lane] = np.inf
-        for center in range(n_centers):
-            _insert(keys, center, mask, best_keys)
-        for lane in range(min(_BLOCK, len(rows) - start)):
+    block = np.empty((n_features, LANES), np.float32)
+    best = np.empty((depth + (len(own) > 0), LANES), np.float32)
+    keys = best.view(np.int32)
+    for start in range(0, len(rows), LANES):
+        count = min(LANES, len(rows) - start)
+        for j in range(n_features):
+            if count == LANES:
+                store(block, j * LANES, column(rows, start, j, 0.0))
+            else:
+                for lane in range(LANES):
+                    block[j, lane] = rows[start + lane % count, j]
+        _keep_nearest(block, singles, mask, best)
+        for lane in range(count):
+            row = start + lane
+            size = counts[own[row]] if len(own) and own[row] >= 0 else 0.0
+            if size > 1:
+                _leave_out(best, keys, lane, own[row], (size / (size - 1)) ** 2, mask)
             for place in range(depth):
-                found.centers[start + lane, place] = best_keys[place, lane] & mask
-                best_keys[place, lane] &= ~mask
-                found.distances[start + lane, place] = best[place, lane]
+                found.centers[row, place] = keys[place, lane] & mask
+                keys[place, lane] &= ~mask
+                found.distances[row, place] = best[place, lane]
 
 
 def rank(rows: Floats, centers: Floats, depth: int, own: Ints | None = None) -> Ranking:
