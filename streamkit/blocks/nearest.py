@@ -125,33 +125,37 @@ def nearest_centers(X: Floats, centers: Floats) -> tuple[Ints, Floats]:
     return indices, distances
 
 
-@inner_kernel
-def covering_center(X: Floats, row: int, centers: Floats, radii: Floats) -> int:
-    """The index of the nearest centre whose sphere covers one row, or -1."""
-    found, least = -1, np.inf
-    for center in range(len(centers)):
-        distance = squared_distance(X, row, centers, center)
-        distance = distance if distance <= radii[center] ** 2 else np.inf
-        found = center if distance < least else found
-        least = min(least, distance)
+def as_spheres(centers: Floats, radii: Floats) -> Floats:
+    """A line for each feature and then one of squared radii, so that searches vectorise."""
+    return np.ascontiguousarray(np.vstack([centers.T, radii**2]))
+
+
+@kernel
+def covering_sphere(row: Floats, spheres: Floats) -> int:
+    """The index of the nearest centre whose sphere covers one row, or -1. See `as_spheres`."""
+    distances, found, least = np.zeros(spheres.shape[1]), -1, np.inf
+    for j in range(len(row)):
+        value = row[j]
+        for sphere in range(len(distances)):
+            distances[sphere] += (spheres[j, sphere] - value) ** 2
+    for sphere in range(len(distances)):
+        if distances[sphere] <= spheres[-1, sphere] and distances[sphere] < least:
+            found, least = sphere, distances[sphere]
     return found
 
 
 @kernel
-def _look_further(X: Floats, centers: Floats, radii: Floats, indices: Ints, gaps: Floats) -> None:
-    """Replace the nearest centre of each row that its sphere does not cover."""
-    widest = 0.0
-    for center in range(len(radii)):
-        widest = max(widest, radii[center])
-    for row in range(len(X)):
-        if gaps[row] > radii[indices[row]] ** 2:
-            indices[row] = -1 if gaps[row] > widest**2 else covering_center(X, row, centers, radii)
+def _look_further(X: Floats, spheres: Floats, rows: Ints, indices: Ints) -> None:
+    for row in rows:
+        indices[row] = covering_sphere(X[row], spheres)
 
 
 def nearest_covering(X: Floats, centers: Floats, radii: Floats) -> Ints:
-    """`covering_center` for all rows, at the speed and precision of `nearest_centers`."""
+    """`covering_sphere` for all rows, at the speed and precision of `nearest_centers`."""
     if not len(centers):
         return np.full(len(X), -1)
     indices, distances = nearest_centers(X, centers)
-    _look_further(X, centers, radii, indices, distances)
+    if len(refused := (distances > radii[indices] ** 2).nonzero()[0]):
+        indices[refused], near = -1, refused[distances[refused] <= radii.max() ** 2]
+        _look_further(X, as_spheres(centers, radii), near, indices)
     return indices

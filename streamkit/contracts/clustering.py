@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 
 from streamkit.arrays import NOISE, Bools, Floats, Ints
-from streamkit.blocks.nearest import covering_center, distances_between, nearest_covering
-from streamkit.compiled import kernel
+from streamkit.blocks.nearest import (
+    as_spheres,
+    covering_sphere,
+    distances_between,
+    nearest_covering,
+)
 from streamkit.errors import InputError
 from streamkit.state.state import State
-
-
-@kernel
-def _covering_sphere(row: Floats, spheres: Floats) -> int:
-    """Each sphere is a centre and then a radius, since every argument adds to the call's cost."""
-    return covering_center(row.reshape(1, -1), 0, spheres, spheres[:, -1])
 
 
 class Clustering(State):
@@ -80,7 +78,7 @@ class Clustering(State):
     def _shortcut(self) -> tuple[int, Floats, list[int]]:
         """The width of a row that may skip `assign`, the spheres, and the ids with -1 last."""
         width = self.centers.shape[1] if self.is_round and len(self) else -1
-        return width, np.column_stack([self.centers, self._reach]), self._ids_and_noise.tolist()
+        return width, as_spheres(self.centers, self._reach), self._ids_and_noise.tolist()
 
     def checked(self, X: Any) -> Floats:
         """X as a matrix that a kernel may compare with the centres."""
@@ -98,7 +96,7 @@ class Clustering(State):
         """`assign` for one row, without the cost of arrays in and out."""
         width, spheres, ids = self._shortcut
         if len(row) == width:
-            return ids[_covering_sphere(row, spheres)]
+            return ids[covering_sphere(row, spheres)]
         return int(self.assign(row[np.newaxis])[0])
 
     def covers(self, X: Floats) -> Bools:

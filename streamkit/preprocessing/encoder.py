@@ -165,6 +165,15 @@ class Encoder(State):
     def is_settled(self) -> bool:
         return self.sample.n_seen >= SETTLING_ROWS
 
+    def has_only_scale_to_learn(self, layout: Layout) -> bool:
+        """Whether each column that may give features does so in the layout, as a varying number."""
+        columns = self.schema.having("number", "text", "nominal").keys() - self.counters
+        return (
+            self.sample.n_seen > SAMPLE_ROWS
+            and columns == set(layout.numeric)
+            and all(each.constant is None for each in layout.features.values())
+        )
+
     def _review_with_change(self) -> Change:
         before, n_seen = self.layout, self.sample.n_seen
         after = self.review()

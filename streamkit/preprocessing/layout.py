@@ -77,10 +77,10 @@ class Layout:
             if asking:
                 levels[codes % 1 == NOVEL] = NOVEL_HEIGHT
             by_feature[self._levels] = levels
-        points = np.multiply(by_feature.T, self._factors, order="C")
+        by_feature *= self._factors[:, np.newaxis]
         if self._offsets.any():
-            points += self._offsets
-        points.clip(-LARGEST_VALUE, LARGEST_VALUE, out=points)
+            by_feature += self._offsets[:, np.newaxis]
+        points = by_feature.clip(-LARGEST_VALUE, LARGEST_VALUE, out=by_feature).T.copy()
         times = None if self.time_slot is None else in_seconds(values[:, self.time_slot])
         return Chunk(points, None, self.names, times=times)
 

@@ -55,9 +55,10 @@ class Preprocessor(Configurable, base.Transformer):
         return describe(self._encoder, {})
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:
-        if not (type(x) is dict and x.keys() <= self._settled):
-            x = records.flat(x, self._encoder.schema)
-        cells = self._cells_of(x) if x.keys() <= self._settled else None
+        if usual := self._usual.read(x):
+            cells: tuple[float, ...] | None = usual[0]
+        else:
+            cells = self._cells_of(x := self._flat(x))
         if cells is None or (self._lows and self._is_beyond_bounds(cells)):
             columns = {name: array_of([_known(value)]) for name, value in x.items()}
             self._learn(numbered(_DICTS, columns, self._n_read + 1, 1))
@@ -70,11 +71,9 @@ class Preprocessor(Configurable, base.Transformer):
         self._learn(from_table(table_of(X), _FRAMES, 0))
 
     def transform_one(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
-        if not (type(x) is dict and x.keys() <= self._settled):
-            x = records.flat(x, self._encoder.schema)
-        if cells := self._usual.cells(x):
-            return self._usual.features(cells)
-        return records.features_of(records.cells_of(x, self._encoder), self._encoder)
+        if usual := self._usual.read(x):
+            return usual[1].copy()
+        return records.features_of(records.cells_of(self._flat(x), self._encoder), self._encoder)
 
     def transform_many(self, X: Any) -> Any:
         layout, cells = self._encoder.layout, from_table(table_of(X), _FRAMES, 0)
@@ -90,10 +89,14 @@ class Preprocessor(Configurable, base.Transformer):
             map(gt, cells, self._highs, strict=False)
         )
 
-    def _cells_of(self, x: Mapping[str, Any]) -> tuple[float, ...]:
-        """Empty if the row has none of the columns in use."""
-        if usual := self._usual.cells(x):
-            return usual
+    def _flat(self, x: Mapping[Any, Any]) -> Mapping[str, Any]:
+        is_flat = type(x) is dict and x.keys() <= self._settled
+        return x if is_flat else records.flat(x, self._encoder.schema)
+
+    def _cells_of(self, x: Mapping[str, Any]) -> tuple[float, ...] | None:
+        """None if the row has a column that is not settled, and empty if it has none in use."""
+        if not x.keys() <= self._settled:
+            return None
         cells = records.cells_of(x, self._encoder)
         return tuple(cells.get(slot, math.nan) for slot in self._usual.slots if cells)
 
@@ -119,8 +122,10 @@ class Preprocessor(Configurable, base.Transformer):
         schema, used = encoder.schema, encoder.layout.slots
         unread = schema.columns.keys() - schema.having("number", "text", "empty").keys()
         self._settled = unread | used.keys()
+        if encoder.sample.n_seen > SAMPLE_ROWS:  # From there on a counter stays one.
+            self._settled |= {*encoder.counters}
         self._room = encoder.rows_until_review()
-        self._usual = records.UsualRows(encoder)
+        self._usual = records.UsualRows(encoder, self._settled)
         bounds = {each.slot: (OTHER + 1.0, math.inf) for each in schema.having("nominal").values()}
         bounds |= {
             slot: (float(scale.floors[slot]), float(scale.ceilings[slot]))
@@ -129,8 +134,6 @@ class Preprocessor(Configurable, base.Transformer):
         }
         ends = [bounds.get(slot, (-math.inf, math.inf)) for slot in self._usual.slots if bounds]
         self._lows, self._highs = [low for low, _ in ends], [high for _, high in ends]
-        if encoder.sample.n_seen > SAMPLE_ROWS:  # From there on a counter stays one.
-            self._settled |= {*encoder.counters}
 
 
 def _known(value: Any) -> Any:

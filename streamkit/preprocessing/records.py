@@ -19,6 +19,8 @@ from streamkit.rows.values import LARGEST_VALUE, to_float
 
 _PLAIN = {float, int}
 
+type Reading = tuple[tuple[float, ...], dict[Hashable, float]]
+
 
 def flat(x: Mapping[Any, Any], schema: Schema) -> dict[str, Any]:
     """The row with the names that its columns have in a file."""
@@ -66,10 +68,12 @@ def features_of(cells: Mapping[int, float], encoder: Encoder) -> dict[Hashable, 
 class UsualRows:
     """A shortcut, for one layout, past `cells_of` and `features_of`.
 
-    It serves the rows that have all columns in use, with a finite number in each numeric one.
+    It serves the rows that have all columns in use, with a finite number in each numeric one,
+    and no column but the `settled` ones.
     """
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, settled: set[str]) -> None:
+        self._settled = settled
         columns = {name: encoder.schema.columns[name] for name in encoder.layout.slots}
         numbers = {name: each for name, each in columns.items() if each.role == "number"}
         self._nominal = {name: each for name, each in columns.items() if name not in numbers}
@@ -81,22 +85,22 @@ class UsualRows:
         is_plain = bool(numbers) and not any(each.width for each in numbers.values())
         # The first comes twice, since for one name itemgetter gives no tuple.
         self._pick = operator.itemgetter(*numbers, next(iter(numbers))) if is_plain else None
-        self._latest: tuple[tuple[float, ...] | None, dict[Hashable, float]] = None, {}
+        self._latest: tuple[object, Reading | None] = None, None
         places = {slot: place for place, slot in enumerate(self.slots)}
         self._features = [
             (each.name, places[each.slot], each.factor, each.offset, each.code)
             for each in encoder.layout.features.values()
         ]
 
-    def cells(self, x: Mapping[str, Any]) -> tuple[float, ...] | None:
-        """The number or code for each of `slots`, if the row is a usual one."""
+    def read(self, x: Mapping[str, Any]) -> Reading | None:
+        """The row's cells and features, if it is a usual one."""
         try:
-            cells = self._pick(x)[:-1] if self._pick else ()
-            if cells == (known := self._latest[0]):  # A pipeline brings each row three times.
-                return known
-            if not (
-                cells and {*map(type, cells)} <= _PLAIN and math.hypot(*cells) <= LARGEST_VALUE
-            ):
+            if x == (latest := self._latest)[0]:  # A pipeline brings each row three times.
+                return latest[1]
+            if not (self._pick and type(x) is dict and x.keys() <= self._settled):
+                return None
+            cells = self._pick(x)[:-1]
+            if not (_PLAIN.issuperset(map(type, cells)) and math.hypot(*cells) <= LARGEST_VALUE):
                 return None
             for name, column in self._nominal.items():
                 cells += (_code_of(x[name], column),)
@@ -104,17 +108,12 @@ class UsualRows:
                     return None
         except KeyError, OverflowError, ValueError:
             return None
-        return cells  # type: ignore[no-any-return]
-
-    def features(self, cells: tuple[float, ...]) -> dict[Hashable, float]:
-        known, features = self._latest
-        if cells is not known:
-            features = {
-                name: (cells[place] if code is None else cells[place] == code) * factor + offset
-                for name, place, factor, offset, code in self._features
-            }
-            self._latest = cells, features
-        return features.copy()
+        features = {
+            name: (cells[place] if code is None else cells[place] == code) * factor + offset
+            for name, place, factor, offset, code in self._features
+        }
+        self._latest = x.copy(), (reading := (cells, features))
+        return reading
 
 
 def _vector_of(value: Any, name: str, width: int) -> list[float]:

@@ -154,9 +154,10 @@ class TableStream(Stream):
         """The reader's learner cannot follow a rescale, so each feature keeps its first scale."""
         encoder, layout = self.new_encoder(), Layout(())
         for values, labels in self._even_blocks(encoder, None, None):
-            encoder.learn(values)
-            encoder.scale.weights[:] = 1  # A late column cannot grow into its unit, then.
-            layout = encoder.review().in_units_of(layout)
+            if not encoder.has_only_scale_to_learn(layout):
+                encoder.learn(values)
+                encoder.scale.weights[:] = 1  # A late column cannot grow into its unit, then.
+                layout = encoder.review().in_units_of(layout)
             yield dataclasses.replace(layout.encode(values), labels=labels)
 
     def uniform_blocks(self, limit: int | None) -> Iterator[Chunk]:

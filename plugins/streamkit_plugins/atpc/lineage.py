@@ -83,9 +83,9 @@ class Lineage(State):
         predecessors, ends = self._match(old, new)
         is_held = np.append((ends >= 0) & (self.credits > 0), False)
         is_held[predecessors] = False
-        for cluster in (ends >= 0).nonzero()[0].tolist():
+        for cluster in is_held.nonzero()[0].tolist():
             host = int(predecessors[ends[cluster]])
-            is_held[cluster] &= not are_close(lately, cluster, host, constants.CLOSENESS)
+            is_held[cluster] = not are_close(lately, cluster, host, constants.CLOSENESS)
         if not is_held.any():
             return new
         self.credits[is_held[:-1]] -= 2  # `succeed` gives one back.

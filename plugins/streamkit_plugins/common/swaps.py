@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamkit import Floats
-from streamkit.blocks.kmeans import Solution, add_center, distances_across, refine
+from streamkit.blocks.kmeans import Solution, add_center, refine
+from streamkit.blocks.nearest import distances_between
 
 _ITERATIONS = 2
 # A swap must save this share of what an average cluster costs.
@@ -28,8 +29,6 @@ def swapped(points: Floats, weights: Floats, best: Solution) -> Solution:
 
 def _least_needed(solution: Solution) -> int:
     """The centre whose points cost the least to hand to its neighbour."""
-    centers, count = solution.centers, len(solution.centers)
-    gaps = np.empty((count, count))
-    distances_across(centers.T.copy(), 0, count, centers, gaps)
+    gaps = distances_between(solution.centers, solution.centers)
     np.fill_diagonal(gaps, np.inf)
-    return int((solution.weights * gaps.min(axis=1)).argmin())
+    return int((solution.weights * gaps.min(axis=1) ** 2).argmin())
