@@ -70,6 +70,8 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
     false_alarm_rate = DEFAULT_RATE
     silent_rows: ClassVar[int] = 0
     """A promise that so many first rows all score 0, which lets the commands save work."""
+    scores_in_update: ClassVar[bool] = False
+    """True if `update` scores its rows anyway, and hands those scores to `learn_scores`."""
 
     class Form:
         _alert_rule: AlertRule
@@ -108,15 +110,16 @@ class Detector(Learner[Scorer], base.AnomalyDetector):
         """Keep the scores of the first rows from raising the threshold above what came next."""
         self._alert_rule.discount_first(n_rows)
 
-    def _learn_scores(self, scores: Any) -> None:
-        settled = np.asarray(scores, np.float64)[max(_UNSETTLED_ROWS - self.n_rows, 0) :]
+    def learn_scores(self, scores: Any, n_before: int) -> None:
+        """Teach the shared rule the scores of rows that came after `n_before` others."""
+        settled = np.asarray(scores, np.float64)[max(_UNSETTLED_ROWS - n_before, 0) :]
         self._alert_rule.add(
             settled, self.false_alarm_rate, getattr(self, "horizon", 0) is not None
         )
 
     def _before_update(self, X: Floats) -> None:
-        if not isinstance(answer := self.answer, NothingLearned):
-            self._learn_scores(answer.score(X))
+        if not (self.scores_in_update or isinstance(answer := self.answer, NothingLearned)):
+            self.learn_scores(answer.score(X), self.n_rows)
 
     def _merged(self, other: Detector) -> None:
         # A part was surprised by rows that the merged model knows, such as another part's cluster.

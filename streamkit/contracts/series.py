@@ -157,7 +157,7 @@ class SeriesDetector(Detector):
         rows, times = self._after_lags(X, self.times)
         answer: Any = self.answer
         if not isinstance(answer, NothingLearned):
-            self._learn_scores(answer.score(rows, times))
+            self.learn_scores(answer.score(rows, times), self.n_rows)
         self._keep_lags(rows, times)
 
     def _merged(self, other: Detector) -> None:

@@ -24,7 +24,7 @@ def correlation_of(moments: Moments, scaling: Floats, n_rows: float) -> Floats:
     shrinkage = max((n_features / (n_features + n_rows)) ** 2, _LEAST_SHRINKAGE)
     correlation: Floats = moments.covariance * scaling[1]
     correlation *= (1 - shrinkage) * scaling[1, :, np.newaxis]
-    np.fill_diagonal(correlation, 1.0)
+    correlation.flat[:: n_features + 1] = 1.0
     return correlation
 
 
@@ -72,20 +72,21 @@ class Density(Scorer):
         """The Mahalanobis distance of each row."""
         return np.asarray(kernels.sums_of_powers(self.whitened(self._checked(X)))[0])
 
-    def score_at(self, distances: Any) -> Any:
+    def scores_at(self, distances: Any) -> Any:
         """The score for a distance. That of a constant feature's first move is beyond all plots."""
+        if np.max(distances, initial=0) <= self._knee:
+            return distances
         excess = np.log10(np.maximum(distances / self._knee, 1))
         return np.minimum(distances, self._knee) + 10 * excess
 
     def score(self, X: Floats) -> Floats:
-        distances = self.distances(X)
-        return self.score_at(distances) if distances.max(initial=0) > self._knee else distances
+        return np.asarray(self.scores_at(self.distances(X)))
 
     def score_row(self, row: Floats) -> float:
         if len(row) != self._width:
             return super().score_row(row)
         distance = kernels.distance(row, self._scaling, self._whitener)
-        return distance if distance <= self._knee else float(self.score_at(distance))
+        return distance if distance <= self._knee else float(self.scores_at(distance))
 
     @functools.cached_property
     def _symmetric_whitener(self) -> Floats:

@@ -72,6 +72,7 @@ class Gaussian(Detector):
     state_version = 2
     keeps_rows = False
     silent_rows = WARM_UP
+    scores_in_update = True
 
     class Form:
         moments: Moments
@@ -130,10 +131,13 @@ class Gaussian(Detector):
         if not start:
             self.steps[LAST] = X[0]
         self.sample.add(X, w)
+        density = self._density(start)
+        distances, latest = kernels.sums_of_powers(density.whitened(X))
+        if start >= self.warm_up:
+            self.learn_scores(density.scores_at(distances), start)
         if not self.robust:
             self.moments.add(X, w, keep)
             return
-        latest = kernels.sums_of_powers(self._density().whitened(X))[1]
         # The model was poor in the stream's first quarter.
         count = min(max(self._memory, len(X)), self.n_rows - self.n_rows // 4, HISTORY_ROWS)
         self.outlyingness = np.concatenate([self.outlyingness, latest])[-int(count) :]
@@ -173,14 +177,14 @@ class Gaussian(Detector):
     def _scaling(self) -> Floats:
         return kernels.scaling_of(self.moments.mean, self.moments.variance, self.steps)
 
-    def _density(self) -> Density:
+    def _density(self, n_rows: int) -> Density:
         scaling, correlation = self._scaling(), None
         if len(self.moments.covariance):
-            correlation = correlation_of(self.moments, scaling, min(self.n_rows, self._memory))
+            correlation = correlation_of(self.moments, scaling, min(n_rows, self._memory))
         return Density(scaling, correlation, is_compressed=self.robust)
 
     def query(self) -> Scorer:
-        return self._density() if self.n_rows >= self.warm_up else self._empty_answer()
+        return self._density(self.n_rows) if self.n_rows >= self.warm_up else self._empty_answer()
 
     def early_threshold(self, answer: Density) -> float:
         if self.n_rows < WARM_UP:
@@ -195,7 +199,7 @@ class Gaussian(Detector):
         if not isinstance(density := self.answer, Density):
             raise InputError(f"the model needs {WARM_UP} rows first; it has {self.n_rows}")
         found = best_cutoff(self.answer_rows(X, density.distances, 0.0), y, density.log_peak, steps)
-        return found._replace(threshold=float(density.score_at(found.threshold)))
+        return found._replace(threshold=float(density.scores_at(found.threshold)))
 
     def remap(self, mapping: FeatureMap) -> None:
         if not self._has_correlations(len(mapping.source)):

@@ -103,6 +103,11 @@ class KMeans(CentroidLearner):
         if self.n_rows % interval < len(X):
             self._review()
 
+    def update_batches(self, X: Floats, w: Floats) -> None:
+        """`update` neither changes nor keeps its rows, so they need no copy."""
+        for start in range(0, len(X), size := self.batch_size):
+            self.update(X[start : start + size], w[start : start + size])
+
     def query(self) -> Partition:
         clusters = self._clusters()
         return Partition(clusters.centers, covering_radii(clusters), clusters.weights, self.ids)
