@@ -35,7 +35,8 @@ def _mean_step(rows: Floats, nearest: Ints, own: Ints) -> Floats:
     counts = np.bincount(nearest, is_counted)
     is_kept = counts >= min(counts.max(), 2)
     own[:] = np.where(is_counted, np.where(is_kept, is_kept.cumsum() - 1, -1)[nearest], -1)
-    return pooled(as_groups(rows, (own >= 0) * 1.0), own, np.count_nonzero(is_kept)).centers
+    counted = as_groups(rows, (own >= 0).astype(np.float64))
+    return pooled(counted, own, int(is_kept.sum())).centers
 
 
 def place(rows: Floats, seeds: Floats, rng: np.random.Generator) -> tuple[Floats, Ranking]:

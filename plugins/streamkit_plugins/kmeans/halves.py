@@ -6,10 +6,10 @@ holds for each half the stream position of its latest row.
 
 import numpy as np
 
-from streamkit import Floats, Ints, inner_kernel, kernel
+from streamkit import Floats, Ints, inlined, inner_kernel, kernel
 from streamkit.blocks.kmeans import refine
 from streamkit.blocks.micro import MicroClusters, absorb
-from streamkit.blocks.nearest import squared_distance
+from streamkit.blocks.nearest import nearest_centers, squared_distance
 
 # A half is negligible below these shares of its sibling's weight and sum of squares.
 _NEGLIGIBLE_WEIGHT, _NEGLIGIBLE_GAIN = 0.25, 0.05
@@ -99,7 +99,7 @@ def prune(halves: MicroClusters, fed_at: Ints, now: int, patience: float, pause:
                 weights[half], fed_at[half] = 0.0, 0
 
 
-@kernel
+@inlined
 def follow(
     halves: MicroClusters, slots: Ints, centers: Floats, X: Floats, w: Floats, nearest: Ints
 ) -> None:
@@ -128,6 +128,37 @@ def follow(
             for half in range(2 * slots[cluster], 2 * slots[cluster] + 2):
                 for j in range(X.shape[1]):
                     halves.centers[half, j] += trust * pulls[cluster, j] / held[cluster]
+
+
+@kernel
+def advance(
+    halves: MicroClusters,
+    fed_at: Ints,
+    slots: Ints,
+    X: Floats,
+    w: Floats,
+    now: int,
+    limit: float,
+    follows: bool,
+) -> tuple[bool, Ints, Floats]:
+    """Learn a batch, unless its rows cost over `limit` times as much as those before.
+
+    Returns whether it did, and each row's nearest cluster with its squared distance.
+    """
+    clusters = wholes(halves, slots)
+    nearest, gaps = nearest_centers(X, clusters.centers)
+    targets, cost, weight, past_cost, past_weight = np.empty(len(X), np.int64), 0.0, 0.0, 0.0, 0.0
+    for row in range(len(X)):
+        targets[row], cost, weight = slots[nearest[row]], cost + w[row] * gaps[row], weight + w[row]
+    for cluster in range(len(slots)):
+        past_cost += clusters.weights[cluster] * clusters.variances[cluster]
+        past_weight += clusters.weights[cluster]
+    if cost / weight > limit * (past_cost / past_weight):
+        return False, nearest, gaps
+    if follows:
+        follow(halves, slots, clusters.centers, X, w, nearest)
+    share_out(halves, fed_at, MicroClusters(X, w, np.zeros(len(X))), targets, np.full(len(X), now))
+    return True, nearest, gaps
 
 
 def may_hide_two(halves: MicroClusters, slots: Ints) -> int | None:

@@ -26,7 +26,7 @@ from streamkit_plugins.common.centroids import CentroidLearner, check_counts, co
 from streamkit_plugins.common.summaries import as_groups, mean_variance
 from streamkit_plugins.common.swaps import swapped
 from streamkit_plugins.kmeans.halves import (
-    follow,
+    advance,
     halve_anew,
     may_hide_two,
     prune,
@@ -202,17 +202,13 @@ class KMeans(CentroidLearner):
         self._rename(self.identities.by_overlap(owners, best.labels, groups.weights, count))
 
     def _step(self, X: Floats, w: Floats) -> None:
-        clusters = self._clusters()
-        nearest, gaps = nearest_centers(X, clusters.centers)
-        if w @ gaps / w.sum() > self._surprise(len(X)) * mean_variance(clusters):
+        follows = self.horizon == "auto" and len(X) >= _FOLLOWING_ROWS * self.n_clusters
+        is_learned, nearest, gaps = advance(
+            self.halves, self.fed_at, self.slots, X, w, self.n_rows, self._surprise(len(X)), follows
+        )
+        if not is_learned:
+            clusters = self._clusters()
             self._reseed(X, w * self._credible(clusters, gaps), clusters, nearest, gaps)
-            return
-        if self.horizon == "auto" and len(X) >= _FOLLOWING_ROWS * self.n_clusters:
-            follow(self.halves, self.slots, clusters.centers, X, w, nearest)
-        self._add(X, w, self.slots[nearest])
-
-    def _add(self, X: Floats, w: Floats, slots: Ints) -> None:
-        share_out(self.halves, self.fed_at, as_groups(X, w), slots, np.full(len(X), self.n_rows))
 
     def _reseed(
         self, X: Floats, w: Floats, clusters: MicroClusters, nearest: Ints, gaps: Floats
@@ -225,7 +221,7 @@ class KMeans(CentroidLearner):
             seed, distances = nearest_centers(rows, seeds)
             closer = distances < gaps[outlying]
             slots[outlying[closer]] = free[seed[closer]]
-        self._add(X, w, slots)
+        share_out(self.halves, self.fed_at, as_groups(X, w), slots, np.full(len(X), self.n_rows))
         usual = clusters.weights * (len(X) / clusters.weights.sum())
         present = np.bincount(slots, minlength=len(self.fed_at))[self.slots]
         self._rebalance(self.slots[present + 1 < _ABSENT * usual] if self.horizon else None)
