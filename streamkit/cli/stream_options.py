@@ -40,7 +40,12 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "encoding": {"metavar": "NAME", "help": "Such as cp1252 or utf-16."},
     "kafka_config": {"metavar": "FILE", "help": "Kafka's client settings, as lines of name=value."},
 }
-_DEFAULTS = {"on_error": "stop", "header": "auto", "decimal": "auto", "encoding": "utf-8"}
+_DEFAULTS = {
+    "on_error": "stop, but skip on Kafka",
+    "header": "auto",
+    "decimal": "auto",
+    "encoding": "utf-8",
+}
 # Not 10.000 or 1,5, which mean different numbers in different countries.
 _COUNT = re.compile(r"\d[\d_]{0,30}|\d{1,3}(,\d{3})+|\d+(\.\d+)?[eE]\+?\d\d?")
 
@@ -56,7 +61,7 @@ limit_option = click.option(
     "--limit",
     type=_row_count,
     metavar="ROWS",
-    help="Stop after this many rows.  [default: all, or 50,000 of rbf]",
+    help="Stop after this many rows.  [default: all, or 50,000 of an endless stream]",
 )
 shuffle_option = click.option(
     "--shuffle", is_flag=True, default=None, help="Give a file's rows an order by the seed."

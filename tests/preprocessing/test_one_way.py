@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn import preprocessing
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
 import streamkit
 from streamkit_plugins import ATPC
@@ -118,7 +118,9 @@ def test_clusters_last_when_a_constant_column_begins_to_vary(start, unit):
     found = answers(
         cli("run", "--learner", "atpc", "--learner", "gaussian", "--stream", "-", input=text)
     )
-    assert adjusted_rand_score(groups[1_000:], found.cluster[1_000:]) > 0.95
+    # No two are confused. One may be split while ATPC's sample still holds the constant rows.
+    assert homogeneity_score(groups[1_000:], found.cluster[1_000:]) > 0.99
+    assert adjusted_rand_score(groups[1_000:], found.cluster[1_000:]) > 0.85
     assert found.features[start] == "valve"
 
 
