@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 import logging
+import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -40,10 +41,11 @@ event.register("numba:compile", _FirstCompile())
 
 @functools.cache
 def _kernel_sources(folder: Path) -> str:
-    """A digest of the files that hold kernels, in a package's own folder."""
-    files = sorted(folder.glob("*.py")) if (folder / "__init__.py").exists() else []
-    sources = [source for source in map(Path.read_bytes, files) if b"kernel" in source]
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:6]
+    """A digest of a folder's modules, whose kernels and constants a kernel may have built in."""
+    files = [
+        file for file in sorted(folder.glob("*.py")) if file.is_file() and os.access(file, os.R_OK)
+    ]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:6]
 
 
 def kernel[Function: Callable[..., object]](function: Function) -> Function:

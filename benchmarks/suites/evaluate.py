@@ -79,13 +79,12 @@ def first_run() -> Table:
     with tempfile.TemporaryDirectory() as cache:
         first = _process(MAIN_JOB, NUMBA_CACHE_DIR=cache)[0]
         later = _best(MAIN_JOB, NUMBA_CACHE_DIR=cache)[0]
-    missed = " (**above 20**)" if first / later > 20 else ""
     return Table(
         "The first run",
         f"Wall seconds of `streamkit {MAIN_JOB}` with an empty cache of compiled code, "
         "and then again.",
         ["First", "Later", "Ratio"],
-        [[f"{first:.1f}", f"{later:.2f}", f"{first / later:.1f}{missed}"]],
+        [[f"{first:.1f}", f"{later:.2f}", f"{first / later:.1f}"]],
     )
 
 

@@ -1,4 +1,4 @@
-"""What `horizon` means, for every learner."""
+"""What `horizon` means for a learner whose weights fade."""
 
 import math
 

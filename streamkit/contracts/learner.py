@@ -17,6 +17,7 @@ from streamkit.rows.batch import next_update
 from streamkit.rows.donors import Donors
 from streamkit.rows.frames import dense_blocks, is_sparse
 from streamkit.rows.intake import Intake
+from streamkit.rows.scaled import ScaledRow, Units, conversion
 from streamkit.rows.values import count_unknown, is_complete, to_weights
 from streamkit.state.feature_map import FeatureMap
 from streamkit.state.parameters import Configurable, Count, parameters_of
@@ -44,7 +45,7 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
     """True for an algorithm whose result, by definition, changes when all rows are shifted."""
 
     keeps_rows: ClassVar[bool] = True
-    """False if nothing of a single input row is left after `forget_rows`."""
+    """False if nothing of a single input row is left after `forget_rows`. It is not inherited."""
 
     class Form:
         n_rows: Count
@@ -55,6 +56,7 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        cls.keeps_rows = vars(cls).get("keeps_rows", True)  # A subclass may keep rows of its own.
         wrap_operations(cls)
         if "Form" in vars(cls) and parameters_of(cls):
             fix_parameters(cls)
@@ -113,6 +115,8 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
 
     def learn_one(self, x: Mapping[Any, Any], *, w: float = 1.0, t: object = None) -> None:
         """Learn a row that counts `w` times. Time is counted in rows: river's `t` is unused."""
+        if type(x) is ScaledRow and x.units is not self._intake.units:
+            self._convert_to(x.units)
         batch = self._intake.batch
         values = batch.columns.plain_values(x)
         if values is None or w != 1.0:
@@ -279,6 +283,14 @@ class Learner[Answer](Configurable, Sketch[Answer], base.Estimator):
             self._intake.adopt(rows, names, at_once=True)
         if is_first:
             self.init(len(self.features))
+
+    def _convert_to(self, units: Units) -> None:
+        """Follow a `Preprocessor` that has changed its scale or left out a column."""
+        before, self._intake.units = self._intake.units, units
+        if changes := conversion(before, units):
+            self.rescale(changes)
+        if dropped := before.keys() - units.keys():
+            self.drop_features(dropped)
 
     def _follow(self, mapping: FeatureMap | None) -> None:
         if mapping is not None and self.n_rows:

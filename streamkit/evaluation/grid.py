@@ -5,7 +5,7 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from streamkit.contracts.measure import MAX_WINDOW
@@ -26,8 +26,10 @@ from streamkit.evaluation.result.summary import DESCRIPTIVE
 from streamkit.evaluation.schedule import run_passes
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES
 from streamkit.evaluation.trials.protocol import Measures, ProtocolName
+from streamkit.preprocessing.choices import names_column
 from streamkit.registry import installed, make_measure, refuse_other_kinds
 from streamkit.state.parameters import Parameter, Range
+from streamkit.streams.pairs import PairStream
 from streamkit.workers.executors import JOBS
 
 _SETTINGS = {
@@ -85,8 +87,12 @@ class Grid:
         self.seeds = range(first := chosen.pop("seed"), first + chosen.pop("seeds"))
         measures = _named_measures(measures) if measures else {}
         self._tuning = Tuning(*map(chosen.pop, Tuning._fields))
-        if (tune_by := self._tuning.tune_by) not in (None, "ari-joined"):
-            _clustering_measures(_named_measures(tune_by))
+        if (tune_by := self._tuning.tune_by) and tune_by.lower() != "ari-joined":
+            (tune_by,) = by_name = _named_measures(tune_by)
+            _clustering_measures(by_name)
+        elif tune_by:
+            tune_by = tune_by.lower()
+        self._tuning = self._tuning._replace(tune_by=tune_by)
         self.settings = GridSettings(
             measures=_clustering_measures(measures),
             detector_measures=[name for name in measures if name in DETECTOR_MEASURES],
@@ -133,13 +139,22 @@ class Grid:
         for name in stream.learners.keys() - names:
             raise unknown(f"learner in the stream {stream.name}", name, names)
         settings = self.settings_of_stream(stream)
-        is_keyed = getattr(stream.build(self.seeds[-1]), "by", None) not in (None, "none")
+        built = stream.build(self.seeds[-1], settings.shuffle)
+        is_keyed = names_column(getattr(built, "by", None))
+        if (
+            settings.shuffle
+            and isinstance(built, PairStream)
+            and isinstance(stream.given, Iterator | list | tuple)
+        ):
+            raise ParameterError(
+                f"shuffle takes files and frames; make {stream.name} a frame, or shuffle it first"
+            )
         is_surveyed = settings.tuning or any(stream.own(x).needs_classes for x in self.learners)
         if (is_surveyed or settings.shuffle) and is_keyed:
             raise ParameterError("tuning, `classes` and shuffle do not go with --by")
         if is_surveyed and not stream.repeats:
             raise ParameterError(
-                f"tuning and `classes` read {stream.name} twice; give it as a file"
+                f"tuning and `classes` read {stream.name} twice; give it as a file or a list"
             )
 
     def _build_learners(self) -> set[str]:

@@ -24,12 +24,14 @@ from streamkit.evaluation.adapters.learners import DetectorAdapter, adapt, cavea
 from streamkit.evaluation.recipes import LearnerRecipe, StreamRecipe
 from streamkit.evaluation.result.run import Candidate, Run
 from streamkit.evaluation.result.settings import jsonable, settings_of
+from streamkit.evaluation.result.summary import LEFT_OUT_MARGIN
 from streamkit.evaluation.trials.clustering import ClusteringTrial
 from streamkit.evaluation.trials.detection import DETECTOR_MEASURES, DetectionTrial
 from streamkit.evaluation.trials.protocol import DEFAULT_WINDOW, Measures, Protocol, ProtocolName
 from streamkit.evaluation.trials.trial import Trial
 from streamkit.evaluation.tuning import is_search_space
 from streamkit.models.model import Model
+from streamkit.preprocessing.choices import names_column
 from streamkit.preprocessing.clock import Clock
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.steps import cut_anew
@@ -64,7 +66,7 @@ class GridSettings:
     tuning: Tuning | None
     """If any learner is tuned on a stream, all are scored on the rest of it."""
     checksum: bool = True
-    """Whether to take one of the rows, by which saved results are told to be comparable."""
+    """Whether to take a checksum of the rows, by which saved results are told to be comparable."""
 
     def record(self) -> dict[str, Any]:
         """As arguments of `evaluate`."""
@@ -123,7 +125,8 @@ class Pass:
             with _recording_errors(run):
                 if learner.needs_classes and not classes - {NOISE}:
                     raise InputError("`classes` needs labels, and the stream has none")
-                learner = learner.with_classes(len(classes - {NOISE}))
+                run.n_classes = len(classes - {NOISE}) * learner.needs_classes
+                learner = learner.with_classes(run.n_classes)
                 if tuning and learner.is_tuned:
                     learner = self._tuned(learner, run, tuning, bool(classes))
                 entries[index] = learner, seed
@@ -163,6 +166,10 @@ class Pass:
             values = jsonable(parse("learner", candidate.given)[1])
             run.attempts.append(Candidate({key: values[key] for key in names}, score))
         is_cost = any(name in each.smaller_is_better for each in tried)
+        if any(name in each.skips_unassigned for each in tried):
+            # Or the one that leaves out most rows would win.
+            left_out = np.array([each.left_out for each in tried])
+            scores[left_out > left_out[~np.isnan(scores)].min() + LEFT_OUT_MARGIN] = np.nan
         best = int(np.nanargmax(-scores if is_cost else scores))
         run.chosen, run.tuned_by = run.attempts[best].values, name
         return candidates[best]
@@ -213,7 +220,7 @@ class Pass:
     ) -> tuple[int, Chunk, Iterator[tuple[bool, Chunk]]]:
         """The window size, the first window, and each with whether it begins a further key."""
         size, limit = self.settings.window or DEFAULT_WINDOW, self.stream.limit(self.settings.limit)
-        if encoder and encoder.schema.chosen("by") not in (None, "none"):
+        if encoder and names_column(encoder.schema.chosen("by")):
             return self._windows_by_key(stream, encoder, limit)
         chunks = stream.windows(size, limit, encoder) if encoder else stream.windows(size, limit)
         head = list(itertools.islice(chunks, 2))

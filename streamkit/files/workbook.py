@@ -34,7 +34,10 @@ def workbook_as_csv(file: Any, name: str) -> Iterator[bytes]:
             logging.getLogger("streamkit").info(message)
         yield from _as_csv(_rows(sheets[0])) if sheets else ()
     except Exception as error:  # Damage can surface as any error of zipfile or an XML parser.
-        problem = f"{name} is a ZIP archive, but not readable as an Excel workbook: {error!s:.200}"
+        problem = (
+            f"{name} is a ZIP archive, but not readable as an Excel workbook: {error!s:.200}. "
+            "Other archives, such as .zip and .npz, must be unpacked first"
+        )
         raise InputError(problem) from None
 
 

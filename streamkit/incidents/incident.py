@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import itertools
 import math
 import re
 from collections.abc import Callable, Hashable, Mapping
@@ -80,6 +81,7 @@ class Scored(NamedTuple):
     """Consecutive rows that a detector has scored and not yet learned.
 
     `name` gives a row's time or number. `units` has the factor and the offset of scaled features.
+    `learned` has the same rows without the marks that make a new level stand out, if they have any.
     """
 
     rows: Chunk
@@ -87,6 +89,7 @@ class Scored(NamedTuple):
     alerts: Bools
     name: Callable[[int], Any]
     units: Mapping[Hashable, tuple[float, float]]
+    learned: Chunk | None = None
 
     def unscaled(self, feature: Hashable, value: float, digits: int = 10) -> float:
         factor, offset = self.units.get(feature, (1.0, 0.0))
@@ -96,7 +99,7 @@ class Scored(NamedTuple):
         names = list(self.rows.features or ())
         is_known = feature in names
         return (
-            self.unscaled(feature, self.rows.points[row, names.index(feature)])
+            self.unscaled(feature, (self.learned or self.rows).points[row, names.index(feature)])
             if is_known
             else math.nan
         )
@@ -113,6 +116,14 @@ class Scored(NamedTuple):
             for j in foremost
             if 0 < parts[j] >= LEAST_SHARE * parts.max()
         }
+        if (
+            self.learned
+        ):  # Asked about a new level, a detector sees all levels of its column raised.
+            is_raised = self.rows.points[row] > self.learned.points[row]
+            raised = list(itertools.compress(self.rows.features or (), is_raised))
+            if own := [name for name in raised if self.value(row, name) and blamed.keys() & raised]:
+                others = {name: each for name, each in blamed.items() if name not in raised}
+                blamed = dict.fromkeys(own, np.float64(0)) | others
         return [
             Blame(name, self.value(row, name), self.unscaled(name, each, 6))
             for name, each in blamed.items()

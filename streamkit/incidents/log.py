@@ -9,6 +9,7 @@ import numpy as np
 from streamkit.contracts.alerts import QUIET_ROWS
 from streamkit.contracts.detector import Detector
 from streamkit.incidents.incident import Duration, Incident, Scored
+from streamkit.rows.columns import Columns
 from streamkit.state.parameters import Count
 from streamkit.state.state import State
 
@@ -81,7 +82,8 @@ class Fault(State):
         if not self.incident.blamed:
             return 0.0
         feature, value, _ = self.incident.blamed[0]
-        earlier = detector._intake.donors.sample.rows[:, detector.features.index(feature)]
+        intake = detector._intake  # A level that it has yet to learn was 0 so far.
+        earlier = Columns([feature]).arrange(intake.donors.sample.rows, detector.features, 0.0)
         low, high = (scored.unscaled(feature, each) for each in np.quantile(earlier, _USUAL))
         return _TOLERANCE * max(low - value, value - high, 0.0)
 

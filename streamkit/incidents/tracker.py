@@ -13,6 +13,7 @@ from streamkit.incidents.incident import Duration, Incident, Scored
 from streamkit.incidents.log import IncidentLog
 from streamkit.rows.chunk import Chunk
 from streamkit.rows.frames import unpack
+from streamkit.rows.scaled import ScaledRow
 from streamkit.rows.times import seconds_of
 from streamkit.state.parameters import Configurable
 from streamkit.state.state import State
@@ -68,6 +69,8 @@ class Incidents(Configurable, State, base.AnomalyDetector):
 
     def learn_one(self, x: Mapping[Any, Any], *, w: float = 1.0, t: object = None) -> None:
         self._check_times(t is not None)
+        if type(x) is ScaledRow and x.units is not self.detector._intake.units:
+            self.detector._convert_to(x.units)
         score, self.changes = self.detector.score_one(x, t), []
         if self._log.fault or self.classify(score):
             row = self.detector.row_of(x)
@@ -115,7 +118,9 @@ class Incidents(Configurable, State, base.AnomalyDetector):
                 else str(time)
             )
 
-        scored = Scored(rows, scores, scores > self.detector.threshold, name, {})
+        scored = Scored(
+            rows, scores, scores > self.detector.threshold, name, self.detector._intake.units
+        )
         for _, incident in self._log.add(self.detector, scored, self._least):
             self.changes.append(incident)
             if incident.end is not None:

@@ -17,6 +17,7 @@ from streamkit.models.model import Model, Visit, tell_of_rows_kept
 from streamkit.models.progress import Progress
 from streamkit.preprocessing import keys
 from streamkit.preprocessing.block import Block
+from streamkit.preprocessing.choices import names_column
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.schema import Schema
 from streamkit.rows import frames
@@ -218,6 +219,4 @@ class Fleet(Model):
 
 def new_model(learners: Sequence[Learner[Any]], encoder: Encoder) -> Model:
     """A fleet, if the encoder has a column of keys."""
-    return (Fleet if encoder.schema.chosen("by") not in (None, "none") else Model)(
-        learners, encoder
-    )
+    return (Fleet if names_column(encoder.schema.chosen("by")) else Model)(learners, encoder)

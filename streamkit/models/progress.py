@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamkit.incidents.incident import Incident
+from streamkit.incidents.incident import Duration, Incident
 from streamkit.incidents.log import IncidentLog
 from streamkit.incidents.sensors import Sensors
 from streamkit.incidents.silences import Silences
@@ -10,7 +10,7 @@ from streamkit.models.history import History
 from streamkit.state.parameters import Count
 from streamkit.state.state import State
 
-type Label = tuple[int | None, str, int]
+type IncidentKey = tuple[int | None, str, int]
 """What tells the incidents of a key apart: the learner's index, the kind and the number."""
 
 
@@ -62,30 +62,33 @@ class Progress(State):
     answer is written after the saved lengths of the outputs, so that the next run can replace it.
     """
 
-    state_version = 2
+    state_version = 3
 
     class Form:
         inputs: list[Read]
         outputs: dict[str, Written]
         provisional: Read | None
+        min_duration: Duration | None
         incidents: dict[int, IncidentLog]
         histories: dict[int, History]
         sensors: Sensors | None
         silences: dict[int, Silences]
-        open: dict[str, dict[Label, Incident]]
+        open: dict[str, dict[IncidentKey, Incident]]
         offsets: dict[str, Count]
 
     def __init__(self) -> None:
         self.inputs: list[Read] = []
         self.outputs: dict[str, Written] = {}
         self.provisional: Read | None = None
+        self.min_duration: Duration | None = None
+        """That of the incidents, once a run has asked for them. Later runs go on following them."""
         self.incidents: dict[int, IncidentLog] = {}
         """By the index of the learner, as are the histories."""
         self.histories: dict[int, History] = {}
         self.sensors: Sensors | None = None
         self.silences: dict[int, Silences] = {}
         """By partition."""
-        self.open: dict[str, dict[Label, Incident]] = {}
+        self.open: dict[str, dict[IncidentKey, Incident]] = {}
         """The incidents that are open, by key, as they were when they opened."""
         self.offsets: dict[str, int] = {}
         """The next message of each `topic/partition`."""

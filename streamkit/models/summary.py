@@ -83,7 +83,7 @@ def _profile_lines(model: Model, clusters: list[dict[str, Any]]) -> list[str]:
 
 def _trait(model: Model, feature: Any, value: float, others: float) -> str:
     if model.encoder.layout.features[feature].code is not None:
-        return f"{feature} {value:.0%} (others {others:.0%})"
+        return f"{feature} {value:z.0%} (others {others:z.0%})"
     # Enough digits to tell the two apart.
     digits = 3 + max(int(math.log10(max(abs(value), abs(others)) / abs(value - others))), 0)
     return f"{feature} {value:.{digits}g} (others {others:.{digits}g})"

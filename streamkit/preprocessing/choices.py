@@ -24,13 +24,18 @@ def entries(options: Mapping[str, Any]) -> Choices:
     return {key: [str(name).strip() for name in names] for key, names in given.items()}
 
 
+def names_column(choice: object) -> bool:
+    """False for None, and for `none` in any case."""
+    return str(choice).lower() not in ("none", "")
+
+
 def resolve(typed: Choices, names: Sequence[str], origin: Origin) -> Choices:
     """The choices in the file's own spelling. `none` chooses no column."""
     choices = {
         key: [
             _find(key, entry, names, origin)
             for entry in _rejoined(given, names)
-            if entry in names or entry.lower() not in ("none", "")
+            if entry in names or names_column(entry)
         ]
         for key, given in typed.items()
     }

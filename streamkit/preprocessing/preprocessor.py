@@ -16,6 +16,7 @@ from streamkit.preprocessing.levels import OTHER
 from streamkit.preprocessing.report import describe
 from streamkit.preprocessing.sample import SAMPLE_ROWS
 from streamkit.rows.frames import table_like
+from streamkit.rows.scaled import ScaledRow
 from streamkit.state.parameters import Configurable
 
 _DICTS = Origin("x", live=True, counts="row", open_ended=True)
@@ -72,8 +73,12 @@ class Preprocessor(Configurable, base.Transformer):
 
     def transform_one(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
         if usual := self._usual.read(x):
-            return usual[1].copy()
-        return records.features_of(records.cells_of(self._flat(x), self._encoder), self._encoder)
+            row = ScaledRow(usual[1])
+        else:
+            cells = records.cells_of(self._flat(x), self._encoder)
+            row = ScaledRow(records.features_of(cells, self._encoder))
+        row.units = self._units
+        return row
 
     def transform_many(self, X: Any) -> Any:
         layout, cells = self._encoder.layout, from_table(table_of(X), _FRAMES, 0)
@@ -124,7 +129,7 @@ class Preprocessor(Configurable, base.Transformer):
         self._settled = unread | used.keys()
         if encoder.sample.n_seen > SAMPLE_ROWS:  # From there on a counter stays one.
             self._settled |= {*encoder.counters}
-        self._room = encoder.rows_until_review()
+        self._room, self._units = encoder.rows_until_review(), encoder.layout.units
         self._usual = records.UsualRows(encoder, self._settled)
         bounds = {each.slot: (OTHER + 1.0, math.inf) for each in schema.having("nominal").values()}
         bounds |= {

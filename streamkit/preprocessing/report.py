@@ -17,7 +17,7 @@ _HEADINGS = {
     "numeric": "Numeric",
     "vector": "Vectors",
     "nominal": "Nominal",
-    "faint": "Nominal, but their levels cut across the groups and so part no cluster",
+    "faint": "Nominal, with little weight, since each level occurs in several groups of rows",
 } | ROLES
 _SCALINGS = {
     "auto": "each numeric column is divided by its spread",

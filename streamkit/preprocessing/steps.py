@@ -11,6 +11,7 @@ from streamkit.arrays import Floats, Ints
 from streamkit.contracts.learner import Learner
 from streamkit.preprocessing.layout import Layout
 from streamkit.rows.chunk import Chunk
+from streamkit.rows.scaled import Units, conversion
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,14 +50,8 @@ class Change:
         learner.add_features(self.after.levels)
 
     @functools.cached_property
-    def _rescaled(self) -> dict[Hashable, tuple[float, float]]:
-        changes = {}
-        for name, old in self.before.features.items():
-            new = self.after.features.get(name, old)
-            if (new.factor, new.offset) != (old.factor, old.offset):
-                ratio = new.factor / old.factor
-                changes[name] = ratio, new.offset - ratio * old.offset
-        return changes
+    def _rescaled(self) -> Units:
+        return conversion(self.before.units, self.after.units)
 
     @property
     def _occurred(self) -> Sequence[Hashable]:

@@ -15,7 +15,7 @@ def in_one_line(error: BaseException) -> str:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if _is_authors(frame.f_globals.get("__name__", ""))
     ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{''.join(places[-1:])}"
 
 
 def _is_authors(module: str) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 from streamkit.arrays import Floats, Ints
 from streamkit.errors import InputError
 from streamkit.rows.presence import ABSENT
+from streamkit.rows.scaled import ScaledRow
 from streamkit.rows.values import LARGEST_VALUE
 from streamkit.state.state import State
 
@@ -71,7 +72,7 @@ class Columns(State):
     def plain_values(self, x: Mapping[Hashable, Any]) -> tuple[float, ...] | None:
         """The row's values, if it has exactly these names and an ordinary number for each."""
         # Only a true dict: a defaultdict would invent the values that it lacks.
-        if type(x) is dict and len(x) == self.width:
+        if (type(x) is dict or type(x) is ScaledRow) and len(x) == self.width:
             try:
                 values = self._pick(x)
                 # One call that trips on text, None, NaN, infinity and huge values.

@@ -13,9 +13,11 @@ from streamkit.rows.chunk import Chunk
 from streamkit.rows.columns import Columns, check_width
 from streamkit.rows.donors import Donors, Filler
 from streamkit.rows.presence import ABSENT, Presence
+from streamkit.rows.scaled import Units
 from streamkit.rows.values import is_complete, known_values, to_matrix, to_weights
 from streamkit.state.feature_map import FeatureMap
 from streamkit.state.form import Sizes
+from streamkit.state.parameters import Range
 from streamkit.state.state import State
 
 
@@ -33,9 +35,11 @@ class Intake(State):
         Whether only bare arrays have been learned.
     zero_so_far
         Admitted names that are known to have been 0 in all rows. They wait for another value.
+    units
+        Those of the latest `ScaledRow`.
     """
 
-    state_version = 2
+    state_version = 3
 
     class Form:
         batch: Batch
@@ -45,6 +49,7 @@ class Intake(State):
         donors: Donors
         presence: Presence
         zero_so_far: dict[Hashable, Any]
+        units: dict[Hashable, tuple[Annotated[float, Range(above=0)], Annotated[float, Range()]]]
 
         @staticmethod
         def its_names_agree(intake: Intake) -> bool:
@@ -61,6 +66,7 @@ class Intake(State):
         self.donors = Donors(0)
         self.presence = Presence()
         self.zero_so_far: dict[Hashable, None] = {}
+        self.units: Units = {}
 
     @property
     def has_adopted_all(self) -> bool:
@@ -164,6 +170,7 @@ class Intake(State):
     def rows_to_learn(self, X: Any, w: Any) -> tuple[Floats, Floats, bool]:
         """Checked rows in the batch's columns, their weights, and whether all values are known."""
         rows, complete, names, named = self.read(X)
+        self.units = {}  # A frame does not say how it was scaled.
         weights = np.ones(len(rows)) if w is None else to_weights(w, len(rows))
         if not (complete and names and (w is None or weights.all())):
             useful = (weights > 0) & np.isfinite(rows).any(axis=1)

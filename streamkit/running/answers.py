@@ -179,13 +179,13 @@ class Answers:
         if not self._learn:
             if isinstance(learner, SeriesDetector):
                 learner.flush()
-            self._answer(visit, index, step.asked, layout)
+            self._answer(visit, index, step, slice(None))
             if isinstance(learner, SeriesDetector):
                 learner.pass_over(step.asked)
             return
         for segment in learner.segments(len(step.values)):
             places, n_rows = visit.places[segment], learner.n_rows
-            self._answer(visit._replace(places=places), index, step.asked[segment], layout)
+            self._answer(visit._replace(places=places), index, step, segment)
             before = learner.answer, learner.features
             learner.learn_many(step.learned[segment])
             if step.is_settled:
@@ -201,8 +201,9 @@ class Answers:
         else:
             self.statuses[visit.places] = WARM_UP
 
-    def _answer(self, visit: Visit, index: int, rows: Chunk, layout: Layout) -> None:
+    def _answer(self, visit: Visit, index: int, step: Step, segment: slice) -> None:
         learner: Any = visit.model.learners[index]
+        rows, layout = step.asked[segment], step.change.after
         answers, places = self.by_learner[index], visit.places
         if not isinstance(answers, Alerts):
             answers[places] = learner.predict_many(rows)
@@ -218,8 +219,9 @@ class Answers:
             reasons = _foremost_columns(learner, rows, flagged, layout)
             answers.reasons.update(zip(places[flagged].tolist(), reasons, strict=True))
         if self._least:
+            learned = None if step.asked is step.learned else step.learned[segment]
             scored = Scored(
-                rows, scores, flagged, lambda row: self._name(places[row]), layout.units
+                rows, scores, flagged, lambda row: self._name(places[row]), layout.units, learned
             )
             log = visit.model.progress.incidents.setdefault(index, IncidentLog())
             for row, incident in log.add(learner, scored, self._least):

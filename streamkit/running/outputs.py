@@ -42,7 +42,7 @@ class Outputs:
         """The input columns that come along, by their fields."""
         self._own: list[list[str]] = []
         """Each learner's fields."""
-        self._key_field = ""
+        self._key = self._key_field = ""
 
     @property
     def are_open(self) -> bool:
@@ -88,6 +88,7 @@ class Outputs:
         for name in filter(None, [id_name, key, model.encoder.date_column, *kept]):
             self._passed[f"input_{name}" if name in taken else name] = name
         shared = {"row", *_EVENT_FIELDS.split(), *_INCIDENT_FIELDS.split(), *places}
+        self._key = key or ""
         self._key_field = f"input_{key}" if key in shared else key or ""
         first = ["row", *[self._key_field] * bool(key)]
         return {
@@ -105,11 +106,7 @@ class Outputs:
             columns |= {name: format.texts(pa.array(each)) for name, each in places.items()}
             if len(shown) < len(block.numbers):
                 columns = {name: cells.take(shown) for name, cells in columns.items()}
-            keys = (
-                block.whole_column(self._passed[self._key_field])
-                if self._key_field in self._passed
-                else None
-            )
+            keys = block.whole_column(self._key) if self._key else None
             self.sinks["answers"].write(format.table(fields, columns), keys)
         for role, reports in (("events", answers.events), ("incidents", answers.incidents)):
             if role in self.sinks and reports:

@@ -28,8 +28,8 @@ from streamkit.running.answers import Answers
 from streamkit.running.bookmarks import Bookmark, Bookmarks, cut_line
 from streamkit.running.metrics import Metrics
 from streamkit.running.outputs import Outputs
-from streamkit.running.rehearsal import rehearse
 from streamkit.running.signals import Signals, Stopped
+from streamkit.running.warm_up import warm_up
 from streamkit.streams.table import Input, TableStream
 
 _LONGEST_GATHERING = 0.2
@@ -42,13 +42,13 @@ _logger = logging.getLogger("streamkit")
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """What the command line asks for. `least` is the minimum duration, if incidents are."""
+    """What the command line asks for. Without a `min_duration` there are no incidents."""
 
     input_options: resuming.Options
     learn: bool
     checkpoint: Path | None
     interval: float
-    least: Duration | None
+    min_duration: Duration | None
     metrics: Path | None
 
 
@@ -56,7 +56,7 @@ class Runner:
     def __init__(self, model: Model, stream: TableStream, outputs: Outputs, plan: Plan) -> None:
         if "events" in outputs.sinks and all(isinstance(each, Detector) for each in model.learners):
             raise ParameterError("--events reports on clusters, so it needs a clusterer")
-        if plan.least:
+        if plan.min_duration:
             model.encoder.schema.clock = model.encoder.schema.clock or Clock()
         self._model, self._stream, self._outputs, self._plan = model, stream, outputs, plan
         self._learn, self._checkpoint = plan.learn, plan.checkpoint if plan.learn else None
@@ -83,7 +83,7 @@ class Runner:
             for sink in self._outputs.sinks.values():
                 stack.callback(sink.close)
             if self._stream.is_live:
-                rehearse(self._model, self._learn, self._plan.least)
+                warm_up(self._model, self._learn, self._plan.min_duration)
             self._stream.start_at(self._model.progress.offsets)
             for mark, rows in self._saving_at_end(self._rows(limit or sys.maxsize)):
                 self._take(mark, rows)
@@ -233,12 +233,17 @@ class Runner:
     def _answer_gathered(self) -> None:
         if not (self._gathered and self._outputs.are_open):
             return
-        model, least = self._model, self._plan.least
+        model, min_duration = self._model, self._plan.min_duration
         block, self._gathered = Block(self._gathered, model.encoder.schema.n_slots), []
         self._is_whole = False
         block.numbers += self._n_earlier_answers
-        answers = Answers(model, block, self._learn, self._gaps, least)
-        if least and least.seconds and model.encoder.is_settled and not model.encoder.time_column:
+        answers = Answers(model, block, self._learn, self._gaps, min_duration)
+        if (
+            min_duration
+            and min_duration.seconds
+            and model.encoder.is_settled
+            and not model.encoder.time_column
+        ):
             raise InputError("--min-duration is a time, so name the column of times with --time")
         if answers.new_key is not None and not (self._learn or self._has_told_of_new_keys):
             _logger.info(

@@ -185,6 +185,10 @@ def _intake_1(old: Record) -> Record:
     return Record(old.cls, old.fields | {"presence": presence, "zero_so_far": {}}, 2)
 
 
+def _intake_2(old: Record) -> Record:
+    return Record(old.cls, old.fields | {"units": {}}, 3)
+
+
 def _preprocessing(path: str, version: int | None, **fields: Any) -> Record:
     return Record.new(f"streamkit.preprocessing.{path}", fields, version)
 
@@ -265,6 +269,10 @@ def _progress_1(old: Record) -> Record:
     return Record(old.cls, fields, 2)
 
 
+def _progress_2(old: Record) -> Record:
+    return Record(old.cls, old.fields | {"min_duration": None}, 3)
+
+
 MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
     ("streamkit-ml:atpc", 1): _atpc_1,
     ("streamkit-ml:gaussian", 1): _gaussian_1,
@@ -273,8 +281,10 @@ MIGRATIONS: dict[tuple[str, int | None], Callable[[Record], Record]] = {
     ("streamkit.Donors", 1): _donors_1,
     ("streamkit.Sample", 1): _sample_1,
     ("streamkit.Intake", 1): _intake_1,
+    ("streamkit.Intake", 2): _intake_2,
     ("streamkit.Encoder", 1): _encoder_1,
     ("streamkit.Progress", 1): _progress_1,
+    ("streamkit.Progress", 2): _progress_2,
 }
 """By the name and the version of the record that each takes."""
 

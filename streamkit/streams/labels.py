@@ -1,5 +1,6 @@
 """A label column, as the integers that measures take."""
 
+import logging
 import re
 from collections.abc import Hashable, Sequence
 
@@ -23,6 +24,8 @@ class Labels:
         self._codes: dict[Hashable, int] = {}
         self.names: dict[int, Hashable] = {}
         self._were_anomalies: set[int] = set()
+        self._first_spellings: dict[str, tuple[str, str]] = {}
+        self._has_told = False
 
     def of_values(self, values: Sequence[Hashable]) -> Ints:
         codes = {value: self._code(str(value), False) for value in dict.fromkeys(values)}
@@ -36,7 +39,7 @@ class Labels:
     def _code(self, text: str, declared: bool) -> int:
         whole = not declared and re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?", text)
         name = int(whole[1]) if whole else text or None
-        key = name if whole or declared else word_of(text)
+        key = name if whole or declared else self._spelling(text)
         if key not in self._codes:
             if len(self._codes) >= MAX_LABELS:
                 raise InputError(f"the label has more than {MAX_LABELS:,} distinct values")
@@ -44,6 +47,19 @@ class Labels:
             code = NOISE if name == NOISE or text.lower() == "noise" else len(self._codes)
             self._codes[key], self.names[code] = code, name
         return self._codes[key]
+
+    def _spelling(self, text: str) -> str:
+        """`Setosa` and `SETOSA` are `setosa`, but nobody writes `hId` for `hid`."""
+        word = word_of(text)
+        is_plain = text in (text.lower(), text.upper(), text.capitalize(), text.title())
+        key = word if is_plain else text.rstrip(".")
+        first, first_key = self._first_spellings.setdefault(word, (text, key))
+        if first.rstrip(".") != text.rstrip(".") and not self._has_told:
+            self._has_told, taken = True, "one class" if key == first_key else "two classes"
+            logging.getLogger("streamkit").info(
+                f"The labels {first!r:.60} and {text!r:.60} differ only in case, and are {taken}."
+            )
+        return key
 
     def is_anomaly(self, labels: Ints) -> Bools:
         """Noise; the 1 of 0 and 1; a label that says so; or any but one that says normal."""

@@ -22,6 +22,7 @@ from streamkit.files.opening import Pause
 from streamkit.files.tables import from_table, table_of
 from streamkit.preprocessing import keys, options, report
 from streamkit.preprocessing.block import Block
+from streamkit.preprocessing.choices import names_column
 from streamkit.preprocessing.encoder import Encoder
 from streamkit.preprocessing.layout import Layout
 from streamkit.preprocessing.sample import SAMPLE_ROWS, widened
@@ -179,7 +180,7 @@ class TableStream(Stream):
     ) -> Iterator[Labelled]:
         """Values and labels in blocks of one size. The caller has the encoder learn each."""
         schema, is_repeat = encoder.schema, bool(self._told)
-        if self.by not in (None, "none"):
+        if names_column(self.by):
             raise ParameterError("only run, fit and evaluate keep keys apart; leave out --by")
         read = self.rows(schema, limit if self.shuffle_seed is None else None)
         labelled: Iterable[Labelled] = ((x.values, self._labels_of(x, schema)) for x in read)

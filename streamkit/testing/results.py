@@ -1,10 +1,8 @@
 """The promises about what a model becomes: its quality, its ids, its size, and merging."""
 
 import copy
-import gc
 import sys
 import time
-import types
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +12,7 @@ from streamkit.arrays import NOISE, Floats
 from streamkit.testing.check import Check, require
 from streamkit.testing.inputs import require_as_good
 from streamkit.testing.sameness import require_same
-from streamkit.testing.subject import GOOD_QUALITY, Subject
+from streamkit.testing.subject import GOOD_QUALITY, Subject, held_by
 
 LONGEST_RUN = 500_000
 LONGEST_SECONDS = 30.0
@@ -135,18 +133,10 @@ def _drifting(subject: Subject, position: int, n_rows: int) -> Floats:
 
 
 def _size_of(learner: Any) -> int:
-    """The bytes that the author's attributes hold. The base class caps its own."""
-    base = {"events", "_intake", "_answer", "_named_centers", "_alert_rule"}
-    waiting = [value for name, value in vars(learner).items() if name not in base]
-    seen, size = {id(learner)}, 0
-    while waiting:
-        value = waiting.pop()
-        if id(value) in seen or callable(value) or isinstance(value, types.ModuleType):
-            continue
-        seen.add(id(value))
-        size += value.nbytes if isinstance(value, np.ndarray) else sys.getsizeof(value)
-        waiting += gc.get_referents(value)
-    return size
+    parts = held_by(learner)
+    return sum(
+        each.nbytes if isinstance(each, np.ndarray) else sys.getsizeof(each) for each in parts
+    )
 
 
 @Check
@@ -162,8 +152,14 @@ def check_merge(subject: Subject) -> str | None:
     for kind, (ours, theirs) in splits.items():
         merged = subject.taught(subject.rows(subject.n_rows + 17, ours))
         other = subject.taught(subject.rows(blobs=theirs))
-        untouched = copy.deepcopy(other)
+        untouched, alone = copy.deepcopy((other, merged))
         merged.merge(other)
+        alone.flush()
+        if kind == "different" and not subject.is_clusterer:
+            is_same = np.array_equal(
+                *(subject.ask(each, subject.probe) for each in (merged, alone))
+            )
+            require(not is_same, "merging a part with other rows changes no score")
         require_same(subject, other, untouched, "in the model that merge was given")
         parts = f"after merging parts with {kind} clusters"
         require_as_good(subject, subject.quality(merged), usual, parts)

@@ -16,7 +16,7 @@ from streamkit.arrays import NOISE, Floats
 from streamkit.contracts.series import SeriesDetector
 from streamkit.saving import load, save
 from streamkit.testing.check import Check, require
-from streamkit.testing.subject import Subject, difference
+from streamkit.testing.subject import Subject, difference, held_by
 
 
 def require_same(subject: Subject, learner: Any, other: Any, circumstance: str) -> None:
@@ -69,6 +69,12 @@ def _require_valid(subject: Subject, learner: Any, rows: Floats, when: str) -> N
         require(finite, f"a centre or a radius is not a number {when}")
     else:
         require(np.isfinite(many).all(), f"a score is not finite {when}")
+        for name, ask in (
+            ("contributions", learner.explain_many),
+            ("expected", learner.expect_many),
+        ):
+            shape, wanted = ask(subject.named(rows)).shape, (len(rows), len(learner.features))
+            require(shape == wanted, f"{name} has the shape {shape}, and not {wanted} as X has")
     if isinstance(learner, SeriesDetector):  # Each row is the context of the next.
         learner = copy.deepcopy(learner)
         learner.flush()
@@ -130,7 +136,8 @@ def _answers_in_another_process(subject: Subject, rows: Floats) -> Any:
 
 @Check
 def check_saving(subject: Subject) -> None:
-    """A pickled or saved model continues exactly."""
+    """A pickled or saved model continues exactly, and `keeps_rows = False` is true."""
+    _require_forgetting(subject)
     for position in (0, 3, subject.n_rows + 17):
         rows = subject.rows(position + subject.n_rows)
         unbroken = subject.taught(rows[:position])
@@ -145,3 +152,12 @@ def check_saving(subject: Subject) -> None:
         for how, resumed in copies.items():
             subject.taught(rows[position:], resumed)
             require_same(subject, unbroken, resumed, f"for a model {how} after {position:,} rows")
+
+
+def _require_forgetting(subject: Subject) -> None:
+    learner = subject.taught(rows := subject.rows())
+    learner.forget_rows()
+    if not learner.keeps_rows:
+        arrays = (each for each in held_by(learner) if isinstance(each, np.ndarray | float))
+        is_kept = any(np.isin(rows[:, 0], each).any() for each in arrays)
+        require(not is_kept, "keeps_rows is False, but an input row is left after forget_rows")

@@ -1,7 +1,9 @@
 """What the checks share: fresh learners, an easy stream, and ways to judge a model."""
 
 import copy
-from collections.abc import Sequence
+import gc
+import types
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -122,6 +124,19 @@ def difference(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
         ):
             return part
     return None
+
+
+def held_by(learner: Any) -> Iterator[Any]:
+    """All objects that the author's attributes hold. The base class sees to its own."""
+    base = {"events", "_intake", "_answer", "_named_centers", "_alert_rule"}
+    waiting = [value for name, value in vars(learner).items() if name not in base]
+    seen = {id(learner)}
+    while waiting:
+        value = waiting.pop()
+        if not (id(value) in seen or callable(value) or isinstance(value, types.ModuleType)):
+            seen.add(id(value))
+            yield value
+            waiting += gc.get_referents(value)
 
 
 def _unit(vectors: Any) -> Floats:

@@ -194,3 +194,23 @@ def test_a_report_does_not_replace_a_result_of_the_users():
     done = cli("evaluate", "--config", "paper/e.toml", "--report", "paper", status=2)
     assert "from no earlier report" in done.stderr
     assert Path("paper/result.json").read_text() == "mine"
+
+
+def test_tuning_does_not_reward_leaving_rows_out():
+    learner = "denstream:radius=[0.004743,0.02667]"
+    (run,) = streamkit.evaluate(learner, "rbf:dims=5", limit=10_000, tune_by="Silhouette").runs
+    assert run.attempts[0].score > run.attempts[1].score
+    assert run.chosen == {"radius": 0.02667}
+
+
+def test_labels_differ_by_case_only_where_no_typist_would_vary_it():
+    labels = ["hid", "hId", "Setosa", "setosa", "SETOSA"] * 100
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=500), "class": labels})
+    result = streamkit.evaluate("kmeans:n_clusters=classes", frame)
+    assert result.runs[0].learner_parameters["n_clusters"] == 3
+    assert "told that there are 3 classes" in result.to_text(200)
+
+
+def test_pairs_are_not_taken_for_shuffled():
+    with pytest.raises(streamkit.ParameterError, match="shuffle takes files and frames"):
+        streamkit.evaluate("kmeans", [({"x": 1.0}, 0)] * 50, shuffle=True)

@@ -115,9 +115,9 @@ def test_the_order_of_joins_is_that_of_paris(seed, n_joins):
         )
         plain = [group for group in plain if group not in (a, b)] + [a + b]
     centers = rng.normal(size=(12, 2))
-    survey = hierarchy._survey(centers[:0], centers, rank(centers[:0], centers, 1), links)
+    geometry = hierarchy._geometry(centers[:0], centers, rank(centers[:0], centers, 1), links)
     test, volumes = hierarchy._test(0), links.sum(axis=1)
-    groups = hierarchy.agglomerate(links.copy(), 0 * links, volumes, 1.0, n_joins, survey, test)
+    groups = hierarchy.agglomerate(links.copy(), 0 * links, volumes, 1.0, n_joins, geometry, test)
     assert {tuple(np.flatnonzero(groups == g)) for g in groups} == {tuple(sorted(g)) for g in plain}
 
 
@@ -213,7 +213,7 @@ def test_ids_pass_through_each_kind_of_change():
         ([[0], [9], [20]], [0, 1, 2], [("birth", [], [1]), ("birth", [], [3])]),
     ]:
         old, cover = cover, cover_of(centers, groups)
-        assert lineage.succeed(old, old, cover, room=64).changes == changes
+        assert lineage.assign_ids(old, old, cover, room=64).changes == changes
 
 
 def test_anchors_outlast_the_sample_until_they_are_forgotten():

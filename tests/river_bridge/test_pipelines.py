@@ -10,6 +10,7 @@ from river import anomaly, compat, compose, evaluate, metrics, preprocessing
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import streamkit
+from streamkit_plugins import Gaussian
 from tests.scenarios.learners import (
     CLUSTERERS,
     LEARNERS,
@@ -145,3 +146,15 @@ def test_as_a_scikit_learn_estimator(name):
     estimator = compat.convert_river_to_sklearn(make(name, n_clusters=3)).fit(ROWS)
     assert len(estimator.labels_) == len(ROWS)
     assert adjusted_rand_score(LABELS, estimator.predict(ROWS)) > 0.9
+
+
+@pytest.mark.parametrize("scale", ["auto", "minmax", "standard"])
+def test_a_learner_follows_the_scale_of_the_preprocessor_before_it(scale):
+    rng = np.random.default_rng(0)
+    rows = rng.normal([50, 3_000], [1, 200], (3_000, 2)) * np.geomspace(0.01, 1, 3_000)[:, None]
+    model = streamkit.Preprocessor(scale=scale) | Gaussian(horizon=None, robust=False)
+    for a, b in rows:
+        model.learn_one({"a": a, "b": b})
+    model[-1].flush()
+    mean = model[0].transform_one(dict(zip("ab", rows.mean(axis=0), strict=True)))
+    assert model[-1].answer.mean.tolist() == pytest.approx([*mean.values()], abs=1e-9)

@@ -293,15 +293,15 @@ COUNTING = """
 import sys, numba.core.dispatcher as numba
 from streamkit.cli import main
 from streamkit.running import runner
-compile, rehearse = numba.Dispatcher.compile, runner.rehearse
+compile, warm_up = numba.Dispatcher.compile, runner.warm_up
 def counted(self, signature):
     if late and signature not in self.overloads:
         print("late", self.py_func.__name__, signature, file=sys.stderr)
     return compile(self, signature)
 def rehearsed(*arguments):
-    rehearse(*arguments)
+    warm_up(*arguments)
     late.append(1)
-late, numba.Dispatcher.compile, runner.rehearse = [], counted, rehearsed
+late, numba.Dispatcher.compile, runner.warm_up = [], counted, rehearsed
 main()
 """
 

@@ -109,3 +109,38 @@ def test_a_cell_that_is_no_time_is_a_bad_row():
     assert (
         "line 3, column 'at': 'later' is not a time" in cli(*RUN, "--time", "at", status=1).stderr
     )
+
+
+def _hosts(n_rows=3_000):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 2)), columns=["cpu", "load"])
+    return frame.assign(
+        host=np.resize(["a", "b"], n_rows), state=rng.choice(["on", "idle"], n_rows)
+    )
+
+
+@pytest.mark.parametrize("learner", ["gaussian", "novelty"])
+def test_an_incident_names_a_new_level(learner, tmp_path):
+    frame = _hosts().drop(columns="host")
+    frame.loc[2_000:2_019, "state"] = "degraded"
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    cli("run", "--learner", learner, "--stream", path, "--incidents", tmp_path / "i.csv")
+    found = pd.read_csv(tmp_path / "i.csv", dtype=str).query("start == '2001'").iloc[-1]
+    assert (found.features, found["values"]) == ("state=degraded", "1.0")
+    assert 2_020 <= int(found.end) <= 2_023  # For `novelty` a row is part of the next three.
+    assert float(found.expected) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_run_without_incidents_spoils_no_later_ones(tmp_path):
+    frame = _hosts()
+    frame.loc[[2_500, *range(2_800, 2_820)], "cpu"] = 30
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    job = ["run", "--learner", "gaussian", "--by", "host", "--stream", path]
+    cli(*job, "--incidents", tmp_path / "whole.csv", "--min-duration", 3)
+    job += ["--checkpoint", tmp_path / "m.sk"]
+    cli(*job, "--incidents", tmp_path / "parts.csv", "--min-duration", 3, "--limit", 1_000)
+    cli(*job, "--limit", 2_000)
+    cli(*job, "--incidents", tmp_path / "parts.csv")
+    whole, parts = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("whole", "parts"))
+    assert {2_501, 2_801, 2_802} & set(whole.start) == {2_801, 2_802}
+    assert parts.equals(whole.query("not 1_000 < row <= 2_000").reset_index(drop=True))

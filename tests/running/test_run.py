@@ -116,7 +116,7 @@ def test_random_levels_count_only_where_the_numbers_form_no_groups():
     site, noise = rng.choice(list("abc"), 1_000), pd.DataFrame({"v": rng.normal(size=1_000)})
     for rows, is_faint in ((frame, True), (noise, False)):
         text = rows.assign(site=site).to_csv(index=False)
-        assert ("part no cluster" in run("--stream", "-", input=text).stderr) == is_faint
+        assert ("in several groups of rows" in run("--stream", "-", input=text).stderr) == is_faint
 
 
 @pytest.mark.parametrize("loyalty", [0.5, 0.9])

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import streamkit
 from streamkit.blocks.blur import blurred
+from streamkit_plugins import KMeans
 from tests.running.sensors import answers, blobs, cli
 
 LEARNERS = ["atpc", "kmeans", "fcm", "clustream", "clustree", "denstream", "gaussian"]
@@ -112,3 +113,16 @@ def test_notes_that_repeat_only_at_first_are_not_saved():
     pd.DataFrame({"a": values, "note": notes}).to_csv("a.csv", index=False)
     cli("fit", "--learner", "kmeans", "--stream", "a.csv", "--output", "m.sk")
     assert b"SECRET" not in Path("m.sk").read_bytes()
+
+
+class Hoarder(KMeans):
+    def update(self, X, w):
+        self.latest = X.copy()
+        super().update(X, w)
+
+
+def test_a_subclass_must_promise_anew_that_it_keeps_no_rows(monkeypatch):
+    assert Hoarder.keeps_rows
+    monkeypatch.setattr(Hoarder, "keeps_rows", False)
+    with pytest.raises(streamkit.testing.BrokenPromise, match="an input row is left"):
+        streamkit.testing.check_saving(Hoarder())

@@ -10,7 +10,7 @@ from streamkit import Floats, Ints, inner_kernel, kernel
 from streamkit.blocks.nearest import distances_between
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.ranking import Ranking
-from streamkit_plugins.atpc.valley import Survey, ValleyTest, has_valley
+from streamkit_plugins.atpc.valley import Geometry, ValleyTest, has_valley
 
 _SMALL_VOLUME = 500.0
 
@@ -57,7 +57,7 @@ def agglomerate(
     volumes: Floats,
     power: float,
     n_joins: int,
-    survey: Survey,
+    geometry: Geometry,
     test: ValleyTest,
 ) -> Ints:
     """Make up to `n_joins` joins, but none across a valley, and return the group of each item.
@@ -85,7 +85,7 @@ def agglomerate(
         penalty = 1 + test.link_penalty * edges[a, b] / volumes[a]
         ours = in_a[: _list_members(groups, a, in_a)]
         theirs = in_b[: _list_members(groups, b, in_b)]
-        if len(survey.order) and has_valley(survey, groups, ours, theirs, bar, penalty, test):
+        if len(geometry.order) and has_valley(geometry, groups, ours, theirs, bar, penalty, test):
             refused[a, b] = refused[b, a] = edges[a, b]
             edges[a, b] = edges[b, a] = -edges[a, b]
         else:
@@ -146,13 +146,13 @@ def _were_apart(before: Ints) -> Floats:
     return np.asarray((before[:, np.newaxis] != before) & known & known[:, np.newaxis])
 
 
-def _survey(rows: Floats, centers: Floats, ranking: Ranking, links: Floats) -> Survey:
+def _geometry(rows: Floats, centers: Floats, ranking: Ranking, links: Floats) -> Geometry:
     nearest, gaps = ranking.centers[:, 0], distances_between(centers, centers)
     gaps += 1e-150
     np.fill_diagonal(gaps, np.inf)
     order = nearest.astype(np.int16).argsort(kind="stable")
     starts = np.append(0, np.bincount(nearest, minlength=len(centers)).cumsum())
-    return Survey(rows, centers, ranking, order, starts, gaps, gaps.min(axis=1) / 2, links)
+    return Geometry(rows, centers, ranking, order, starts, gaps, gaps.min(axis=1) / 2, links)
 
 
 def _detail(radii: Floats) -> float:
@@ -190,14 +190,14 @@ def join_to_valleys(
 
     Noise has the spread 0. `before` has the cluster in which each lay at the last review, or -1.
     """
-    survey = _survey(rows, centers, ranking, centers[:0])
-    detail = _detail(np.minimum(survey.margins, np.sqrt(spreads))[spreads > 0])
-    limits = constants.LINK_REACH * _flatness(survey.margins, spreads) * spreads
+    geometry = _geometry(rows, centers, ranking, centers[:0])
+    detail = _detail(np.minimum(geometry.margins, np.sqrt(spreads))[spreads > 0])
+    limits = constants.LINK_REACH * _flatness(geometry.margins, spreads) * spreads
     limits = np.maximum(limits, (3 * detail) ** 2 * (spreads > 0))
     links = count_links(ranking, limits)
-    survey, test = survey._replace(links=links), _test(len(rows), detail)
+    geometry, test = geometry._replace(links=links), _test(len(rows), detail)
     refused, volumes = links * _were_apart(before), links.sum(axis=1)
-    groups = agglomerate(links.copy(), refused, volumes, 1.0, len(links), survey, test)
+    groups = agglomerate(links.copy(), refused, volumes, 1.0, len(links), geometry, test)
     # Links that reach twice as far also order groups that are apart, for `regroup`.
     return _polished(links, groups), count_links(ranking, 4 * limits)
 
@@ -207,9 +207,9 @@ def regroup(links: Floats, centers: Floats, groups: Ints, n_groups: int, before:
     count, no_rows = groups.max() + 1, Ranking(np.empty((0, 1), np.int64), np.empty((0, 1)))
     if count == n_groups:
         return groups
-    survey, volumes = _survey(centers[:0], centers, no_rows, links), links.sum(axis=1) + 1
+    geometry, volumes = _geometry(centers[:0], centers, no_rows, links), links.sum(axis=1) + 1
     # Faint edges, which fall with the distance, order the groups that have no links.
-    closeness = np.minimum(2 * np.median(survey.margins) / survey.gaps, 1) ** 2
+    closeness = np.minimum(2 * np.median(geometry.margins) / geometry.gaps, 1) ** 2
     edges = links + (closeness + 1e-100) * np.outer(volumes, volumes / volumes.sum())
     edges *= 1 - constants.HYSTERESIS * _were_apart(before)
     if n_groups > count:
@@ -220,5 +220,5 @@ def regroup(links: Floats, centers: Floats, groups: Ints, n_groups: int, before:
         edges = np.bincount(pairs, edges.ravel()).reshape(count, count)
         volumes, power = np.bincount(groups, volumes), constants.BALANCE
     np.fill_diagonal(edges, 0.0)
-    joined = agglomerate(edges, 0 * edges, volumes, power, len(edges) - n_groups, survey, _test())
+    joined = agglomerate(edges, 0 * edges, volumes, power, len(edges) - n_groups, geometry, _test())
     return _polished(links, joined[groups])

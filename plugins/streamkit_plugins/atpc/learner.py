@@ -15,7 +15,7 @@ from streamkit import (
     Seed,
 )
 from streamkit_plugins.atpc.paper import PaperRule
-from streamkit_plugins.atpc.parameters import Change, Parameters
+from streamkit_plugins.atpc.parameters import Parameters, Transition
 from streamkit_plugins.atpc.tracker import Tracker
 
 
@@ -24,7 +24,8 @@ class ATPC(Clusterer):
 
     Online, rows go to a reservoir sample, and take a vigilance test: is the row within the radius
     of its nearest micro-cluster? Those that pass move their cluster along, and those that fail
-    bring the next review forward. Offline, a review clusters the sample anew. It places
+    bring the next review forward. On a long stream only each batch's last rows are tested.
+    Offline, a review clusters the sample anew. It places
     micro-clusters, cuts those that are no denser than noise, and joins the others in the order of
     their links, until only valleys of density are left between the groups. Clusters keep their ids
     through drift and pauses, and their births, deaths, merges and splits are in `events`.
@@ -100,7 +101,7 @@ class ATPC(Clusterer):
         else:
             self._phases = PaperRule(n_features, self.max_micro_clusters, self.seed)
 
-    def _report(self, changes: list[Change]) -> None:
+    def _report(self, changes: list[Transition]) -> None:
         for change in changes:
             self.report(*change)
 

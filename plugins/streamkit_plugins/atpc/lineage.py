@@ -10,11 +10,11 @@ from streamkit.blocks.micro import MicroClusters
 from streamkit_plugins.atpc import constants
 from streamkit_plugins.atpc.cover import Cover
 from streamkit_plugins.atpc.hierarchy import numbered
-from streamkit_plugins.atpc.parameters import Change
+from streamkit_plugins.atpc.parameters import Transition
 from streamkit_plugins.atpc.watch import are_close
 
 
-class Descent(NamedTuple):
+class Matching(NamedTuple):
     """For each new cluster: the old one that it continues, and that it continues or split off from.
 
     Either is -1 for none. `has_returned` marks those that were dormant.
@@ -23,7 +23,7 @@ class Descent(NamedTuple):
     predecessors: Ints
     parents: Ints
     has_returned: Bools
-    changes: list[Change]
+    changes: list[Transition]
 
 
 def overlaps(ours: Cover, n_ours: int, theirs: Cover, n_theirs: int) -> Floats:
@@ -88,7 +88,7 @@ class Lineage(State):
             is_held[cluster] = not are_close(lately, cluster, host, constants.CLOSENESS)
         if not is_held.any():
             return new
-        self.credits[is_held[:-1]] -= 2  # `succeed` gives one back.
+        self.credits[is_held[:-1]] -= 2  # `assign_ids` gives one back.
         before = old.groups_at(new.micro.centers)
         leaves = is_held[before] & (ends[before] == new.groups)
         return new._replace(groups=numbered(np.where(leaves, new.n_groups + before, new.groups)))
@@ -109,7 +109,7 @@ class Lineage(State):
                 ids[group] = self.identities.fresh(1)[0] if dormant_id in ids else dormant_id
         return np.where(origins < n_old, origins, NOISE)
 
-    def succeed(self, whole: Cover, old: Cover, new: Cover, room: int) -> Descent:
+    def assign_ids(self, whole: Cover, old: Cover, new: Cover, room: int) -> Matching:
         """Name the groups of `new`. `old` is the part of the last cover, `whole`, that is not dead.
 
         The spheres of clusters that end become dormant, and the latest `room` of them are kept.
@@ -121,7 +121,7 @@ class Lineage(State):
         if (predecessors < 0).any():
             parents = np.where(predecessors < 0, self._name_newcomers(old, new, ids), predecessors)
         before, after = self.ids.tolist(), ids.tolist()
-        changes: list[Change] = []
+        changes: list[Transition] = []
         for gone, end in zip(before, ends.tolist(), strict=True):
             if gone not in after and end >= 0 and after[end] in before:
                 changes.append(("merge", sorted([gone, after[end]]), [after[end]]))
@@ -140,4 +140,4 @@ class Lineage(State):
         weights = np.bincount(new.groups, new.micro.weights)
         self.ids, self.totals = ids, np.append(self.totals, 0.0)[predecessors] + weights
         self.credits = np.minimum(np.append(self.credits + 1, 0)[predecessors], constants.CREDIT)
-        return Descent(predecessors, parents, (predecessors < 0) & (ids < first_fresh), changes)
+        return Matching(predecessors, parents, (predecessors < 0) & (ids < first_fresh), changes)

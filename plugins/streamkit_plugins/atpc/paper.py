@@ -9,7 +9,7 @@ from streamkit.blocks.kmeans import MAX_ITERATIONS, kmeans, refine
 from streamkit.blocks.micro import MicroClusters, absorb, pooled_variance
 from streamkit.blocks.nearest import nearest_center, nearest_centers
 from streamkit.blocks.pooling import joined, pooled, selected
-from streamkit_plugins.atpc.parameters import Change, Parameters
+from streamkit_plugins.atpc.parameters import Parameters, Transition
 from streamkit_plugins.atpc.saved_answer import Spheres
 
 _RMS_RADII = 2.1
@@ -69,7 +69,7 @@ class PaperRule(State):
 
     def advance(
         self, X: Floats, w: Floats, batch_size: int, parameters: Parameters
-    ) -> tuple[int, list[Change]]:
+    ) -> tuple[int, list[Transition]]:
         """Absorb one batch. Returns its length, and the changes to the clusters."""
         n_rows = min(len(X), batch_size)
         self.micro.weights[:] *= fading(parameters.horizon, n_rows)
@@ -79,7 +79,7 @@ class PaperRule(State):
         restart = is_early or self.position % _INTERVAL < n_rows
         return n_rows, self.recut(parameters, restart) if restart or batch_size > 1 else []
 
-    def recut(self, parameters: Parameters, restart: bool = True) -> list[Change]:
+    def recut(self, parameters: Parameters, restart: bool = True) -> list[Transition]:
         """The offline phase: the noise cut, and weighted k-means from the centres so far."""
         kept = selected(
             self.micro, heaviest(self.micro.weights, parameters.noise_cut or 0).nonzero()[0]
@@ -98,7 +98,7 @@ class PaperRule(State):
         before, after = set(self.clusters.ids.tolist()), set(ids.tolist())
         radii = _RMS_RADII * np.sqrt(pooled(kept, best.labels, len(ids)).variances)
         self.clusters = Spheres(best.centers, radii, best.weights, ids)
-        deaths: list[Change] = [("death", [gone], []) for gone in sorted(before - after)]
+        deaths: list[Transition] = [("death", [gone], []) for gone in sorted(before - after)]
         return deaths + [("birth", [], [born]) for born in sorted(after - before)]
 
     def remap(self, mapping: FeatureMap) -> None:
@@ -107,7 +107,7 @@ class PaperRule(State):
         self.micro.variances[:] += mapping.added_variance.sum()
         self.clusters = Spheres(mapping.points(centers), radii * mapping.stretch, weights, ids)
 
-    def merge(self, other: PaperRule, parameters: Parameters) -> list[Change]:
+    def merge(self, other: PaperRule, parameters: Parameters) -> list[Transition]:
         """Keep the heaviest micro-clusters of both."""
         both = joined(self.micro, other.micro)
         order = np.argsort(-both.weights, kind="stable")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from streamkit import EventKind
 
-type Change = tuple[EventKind, Sequence[int], Sequence[int]]
+type Transition = tuple[EventKind, Sequence[int], Sequence[int]]
 """An event, without its position."""
 
 

@@ -1,4 +1,4 @@
-"""The answer of a model from a file of format 1, which stands until its first review."""
+"""Answers that are spheres: those of the paper's rule, and of format 1 until its first review."""
 
 from typing import Annotated, NamedTuple
 

@@ -24,7 +24,11 @@ def spent_by(budget: Budget, position: int) -> float:
 
 @inner_kernel
 def is_exhausted(budget: Budget, position: int, misfits: float) -> bool:
-    """Whether so many misfits are worth a review. Frequent reviews need many more."""
+    """Whether so many misfits are worth a review.
+
+    They must be a share of the rows reviewed lately. Once those are over twice the sample, the
+    share grows with their square, so that a restless stream cannot spend all its time on reviews.
+    """
     cost = budget.n_rows + spent_by(budget, position)
     return misfits >= max(budget.patience * cost * max(cost / budget.kept_rows / 2, 1.0) ** 2, 2.0)
 

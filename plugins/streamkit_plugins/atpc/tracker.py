@@ -12,7 +12,7 @@ from streamkit_plugins.atpc import constants, online
 from streamkit_plugins.atpc.cover import Cover
 from streamkit_plugins.atpc.lineage import Lineage
 from streamkit_plugins.atpc.memory import HORIZONS_KEPT, Memory
-from streamkit_plugins.atpc.parameters import Change, Parameters
+from streamkit_plugins.atpc.parameters import Parameters, Transition
 from streamkit_plugins.atpc.review import Past, review
 from streamkit_plugins.atpc.saved_answer import SavedAnswer
 from streamkit_plugins.atpc.schedule import Schedule
@@ -69,7 +69,7 @@ class Tracker(State):
 
     def advance(
         self, X: Floats, w: Floats, batch_size: int, parameters: Parameters
-    ) -> tuple[int, list[Change]]:
+    ) -> tuple[int, list[Transition]]:
         """Absorb batches up to the next review, and hold it. Returns the rows used, and changes."""
         schedule, position, watch = self.schedule, self.memory.position, self._watching()
         n_tested = max(_WORK // (self.cover.micro.centers.size or 1), _LEAST_TESTED)
@@ -112,7 +112,7 @@ class Tracker(State):
             starts = np.where(is_dead, position, start * ~is_paused)
             self.memory.forget_by_group(self.cover, np.append(starts, start))
 
-    def _review(self, parameters: Parameters) -> list[Change]:
+    def _review(self, parameters: Parameters) -> list[Transition]:
         watch, position, lineage = self._watching(), self.memory.position, self.lineage
         span = max(HORIZONS_KEPT * parameters.horizon, _LEAST_SPAN) if parameters.horizon else 2**62
         is_dead, self.is_drifting = watch.dead(), watch.change > constants.DRIFT
@@ -130,25 +130,25 @@ class Tracker(State):
             new.vigilance[:] += constants.LEAD * pace * np.median(watch.reviewed.variances) ** 0.5
         if parameters.n_clusters:
             new = new.regrouped(parameters.n_clusters, old)
-        descent = lineage.succeed(self.cover, old, new, parameters.max_micro_clusters)
+        matching = lineage.assign_ids(self.cover, old, new, parameters.max_micro_clusters)
 
         clusters = np.append(new.groups, NOISE)[slots]
         self.memory.anchor(rows, clusters, self.rng)
         counts = np.bincount(clusters + 1, minlength=1)[1:].astype(np.float64)
         self.cover, self.watch = new, Watch.of(new, counts, len(clusters), position)
-        self.watch.take_over(watch, descent.predecessors, descent.parents)
-        self.watch.has_paused[descent.has_returned] = True
+        self.watch.take_over(watch, matching.predecessors, matching.parents)
+        self.watch.has_paused[matching.has_returned] = True
         self.middle = float(np.sort(np.append(rows.arrivals, position))[len(clusters) // 2])
         self.noise_share = float(1 - counts.sum() / len(clusters)) if len(clusters) else 0.0
         self.strays.weights[:], self.saved_answer = 0.0, None
         self.schedule.reviewed(position, len(clusters), span)
-        return descent.changes
+        return matching.changes
 
-    def recut(self, parameters: Parameters) -> list[Change]:
+    def recut(self, parameters: Parameters) -> list[Transition]:
         """Group the same micro-clusters into `parameters.n_clusters` clusters."""
         old, self.watch, self.saved_answer, self.schedule.due = self.cover, None, None, 0
         self.cover = old.regrouped(parameters.n_clusters or 1, old)
-        return self.lineage.succeed(old, old, self.cover, parameters.max_micro_clusters).changes
+        return self.lineage.assign_ids(old, old, self.cover, parameters.max_micro_clusters).changes
 
     def remap(self, mapping: FeatureMap) -> None:
         self.memory.remap(mapping, self.rng)
@@ -159,7 +159,7 @@ class Tracker(State):
             soon = self.memory.position + constants.LEAST_ROWS_KEPT
             self.schedule.due = min(self.schedule.due, soon)
 
-    def merge(self, other: Tracker, parameters: Parameters) -> list[Change]:
+    def merge(self, other: Tracker, parameters: Parameters) -> list[Transition]:
         """Pool the rows kept, and review them as parts that took place side by side."""
         self.memory.merge(other.memory)
         self.watch = None

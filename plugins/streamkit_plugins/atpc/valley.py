@@ -14,7 +14,7 @@ _WIDTHS = (1.0, 0.63, 0.4, 0.25)
 _SPANS = (2, 4, 8, 16)
 
 
-class Survey(NamedTuple):
+class Geometry(NamedTuple):
     """Rows and micro-clusters. Micro-cluster m has the rows `order[starts[m]:starts[m + 1]]`.
 
     `gaps` has the distances between centres, and `margins` half of each one's least.
@@ -43,9 +43,9 @@ class ValleyTest(NamedTuple):
 
 
 @inlined
-def _find_paths(survey: Survey, own: Ints, other: Ints, paths: Floats) -> None:
+def _find_paths(geometry: Geometry, own: Ints, other: Ints, paths: Floats) -> None:
     """The length of the shortest path of links from each of `own` to `other`, by Dijkstra."""
-    gaps, links = survey.gaps, survey.links
+    gaps, links = geometry.gaps, geometry.links
     for center in own:
         paths[center] = -np.inf  # Lengths are negative until they are final.
         for rival in other:
@@ -72,16 +72,16 @@ def _facing(gaps: Floats, center: int, other: Ints) -> int:
 
 
 @kernel
-def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> float:
+def add_detours(geometry: Geometry, own: Ints, other: Ints, depths: Floats) -> float:
     """Add to the `distances_to_border` the same rows how much longer their way is along the links.
 
     Returns the ratio of the straight way to that one, but no less than at a right angle.
     """
-    paths, count, straight, bent = np.zeros(len(survey.centers)), 0, 0.0, 0.0
-    _find_paths(survey, own, other, paths)
+    paths, count, straight, bent = np.zeros(len(geometry.centers)), 0, 0.0, 0.0
+    _find_paths(geometry, own, other, paths)
     for center in own:
-        detour = paths[center] - survey.gaps[center, _facing(survey.gaps, center, other)]
-        for _ in range(survey.starts[center], survey.starts[center + 1]):
+        detour = paths[center] - geometry.gaps[center, _facing(geometry.gaps, center, other)]
+        for _ in range(geometry.starts[center], geometry.starts[center + 1]):
             straight += depths[count]
             depths[count] += max(detour, 0.0)
             bent += depths[count]
@@ -90,9 +90,9 @@ def add_detours(survey: Survey, own: Ints, other: Ints, depths: Floats) -> float
 
 
 @kernel
-def distances_to_border(survey: Survey, groups: Ints, own: Ints, other: Ints) -> Floats:
+def distances_to_border(geometry: Geometry, groups: Ints, own: Ints, other: Ints) -> Floats:
     """How far each row of the micro-clusters `own` lies from the border with `other`."""
-    rows, centers, (ranked, distances), order, starts, gaps, margins, _ = survey
+    rows, centers, (ranked, distances), order, starts, gaps, margins, _ = geometry
     depths, count, other_group = np.empty(len(order)), 0, groups[other[0]]
     for center in own:
         facing = _facing(gaps, center, other)
@@ -161,21 +161,21 @@ def _deepest(ours: Floats, theirs: Floats) -> float:
 
 @inlined
 def has_valley(
-    survey: Survey, groups: Ints, a: Ints, b: Ints, bar: float, penalty: float, test: ValleyTest
+    geometry: Geometry, groups: Ints, a: Ints, b: Ints, bar: float, penalty: float, test: ValleyTest
 ) -> bool:
     """Whether the dips of two groups, the smaller first, have a geometric mean of `bar * penalty`.
 
     Where a band bends, rows pile up at one depth and look like a peak. So the dips must also
     reach the `bar` along the links, where each peak counts for less the longer that way is.
     """
-    in_a = distances_to_border(survey, groups, a, b)
+    in_a = distances_to_border(geometry, groups, a, b)
     ours, our_depth = dips(in_a, test.width, test.ratio)
     if _deepest(ours, ours) < bar * penalty / 2:
         return False
-    in_b = distances_to_border(survey, groups, b, a)
+    in_b = distances_to_border(geometry, groups, b, a)
     theirs, their_depth = dips(in_b, test.width, test.ratio)
     if _deepest(ours, theirs) <= bar * penalty or our_depth + their_depth < 2 * test.detail:
         return False
-    ours, _ = dips(in_a, test.width, test.ratio * add_detours(survey, a, b, in_a))
-    theirs, _ = dips(in_b, test.width, test.ratio * add_detours(survey, b, a, in_b))
+    ours, _ = dips(in_a, test.width, test.ratio * add_detours(geometry, a, b, in_a))
+    theirs, _ = dips(in_b, test.width, test.ratio * add_detours(geometry, b, a, in_b))
     return _deepest(ours, theirs) > bar

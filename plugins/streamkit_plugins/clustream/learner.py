@@ -46,6 +46,8 @@ class CluStream(MacroClusterer):
 
     caveat = "streamkit's variant of CluStream (Aggarwal et al., 2003), not the original."
 
+    keeps_rows = False
+
     class Form:
         summary: Annotated[TimedSummary, Sizes(slots="_capacity")]
 

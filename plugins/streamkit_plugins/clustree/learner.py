@@ -46,6 +46,8 @@ class ClusTree(MacroClusterer):
 
     caveat = "streamkit's variant of ClusTree (Kranen et al., 2011), not the original."
 
+    keeps_rows = False
+
     class Form:
         tree: Annotated[Tree, Sizes(nodes="2 * _max_leaves")]
 

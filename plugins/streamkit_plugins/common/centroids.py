@@ -54,8 +54,6 @@ class CentroidLearner(Clusterer):
     batch_size: BatchSize = 500
     seed: Seed = 1
 
-    keeps_rows = False
-
     class Form:
         rng: np.random.Generator
         identities: Identities

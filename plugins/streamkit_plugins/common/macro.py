@@ -46,8 +46,6 @@ class MacroClusterer(Clusterer):
     batch_size: BatchSize = 500
     seed: Seed = 1
 
-    keeps_rows = False
-
     class Form:
         identities: Identities
         ids: Annotated[Ints, Shape("n_ids"), Index("identities.next_id")]

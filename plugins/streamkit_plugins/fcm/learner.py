@@ -77,6 +77,8 @@ class FCM(CentroidLearner):
     )
     weighting: Annotated[Weighting | None, "Lowers the weight of rows in sparse regions."] = None
 
+    keeps_rows = False
+
     class Form:
         clusters: Annotated[MicroClusters, Sizes(slots="ids")]
         fed_at: Annotated[Ints, Shape("ids")]

@@ -77,6 +77,8 @@ class KMeans(CentroidLearner):
 
     batch_size: BatchSize = 1_000
 
+    keeps_rows = False
+
     class Form:
         first_rows: MicroClusters | None
         slots: Annotated[Ints, Shape("ids"), Index(f"n_clusters + {_SPARE_SLOTS}")]

@@ -140,12 +140,15 @@ def command(
             if os.access(path.resolve().parent, os.W_OK):
                 stack.enter_context(locked(path))
 
-        least = Duration.of(min_duration or 1) if places["incidents"] else None
+        asked = Duration.of(min_duration) if min_duration else None
         table = make_table(stream, **file_options)
         model = resuming.open_model(learners, table, file_options, saved, not no_learn)
         is_changed = resuming.adjust(model, learners, threshold, max_keys)
         if is_changed and saved and saved.exists() and not no_learn:
             save(model, saved)  # At once, since there may be no new row.
+        if places["incidents"]:
+            model.progress.min_duration = asked or model.progress.min_duration or Duration()
+        least = model.progress.min_duration
         marks, settings = model.progress.outputs, file_options.get("kafka_config")
         sinks = {
             role: Output(TopicSink(to, settings) if isinstance(to, str) else Sink(to, marks), kind)

@@ -88,7 +88,8 @@ class Report:
             entries = [Entry(f"{rank:.2f}", not comparison.differ(best, at)) for at, rank in ranks]
             last, remarks = [(["mean rank"], entries)], [_verdict(comparison)]
         shown = [line for lines in streams.values() for line in lines.values()]
-        remarks += notes.remarks([line for line in shown if line.learner in learners], measure)
+        shown = [line for line in shown if line.learner in learners]
+        remarks += notes.remarks(shown, measure, self._result.settings["protocol"])
         return Table([title(measure)], learners, [rows, last], remarks)
 
     def _tests(self, measure: str) -> Table | None:

@@ -65,20 +65,32 @@ def tuning(lines: Sequence[Line]) -> Iterator[str]:
         yield (
             f"Tuning chose by {measures} among up to {max(len(run.attempts) for run in runs)} "
             f"candidates, for each seed, on the first {runs[0].unscored / runs[0].points:.0%} of a "
-            "stream. Those rows are in no figure."
+            "stream. Those rows are not scored."
         )
 
 
-def remarks(lines: Sequence[Line], figure: str) -> Iterator[str]:
+def remarks(lines: Sequence[Line], figure: str, protocol: str) -> Iterator[str]:
     """For a table of one figure on many streams."""
+    if runs := [run for line in lines for run in line.runs if not run.error]:
+        yield (
+            f"{_PROTOCOLS[protocol]} Streams have {_span([run.points for run in runs])} rows, in "
+            f"windows of {_span([run.window or 0 for run in runs])}. "
+            f"Seeds: {_span([run.seed for run in runs])}."
+        )
+    if told := ", ".join(dict.fromkeys(run.learner for run in runs if run.n_classes)):
+        yield f"Told the number of classes: {told}."
     if marks := " ".join(_marks([x.cells[figure] for x in lines if figure in x.cells])):
         yield marks
     tuned = sorted(
         (run for x in lines for run in x.runs if run.chosen), key=lambda x: len(x.attempts)
     )
-    tried = {x.learner: f"{x.learner} ({len(x.attempts)} by {title(x.tuned_by)})" for x in tuned}
+    tried = {
+        x.learner: f"{len(x.attempts)} for {x.learner} (by {title(x.tuned_by)})" for x in tuned
+    }
     if tried:
-        yield " ".join([*tuning(lines), f"Candidates: {', '.join(tried.values())}."])
+        yield " ".join(
+            [*tuning(lines), f"The number of candidates was {', '.join(tried.values())}."]
+        )
     yield from dict.fromkeys(f"{x.learner}: {x.runs[0].caveat}" for x in lines if x.runs[0].caveat)
     streams: dict[str, list[str]] = {}
     for line in lines:
@@ -92,7 +104,9 @@ def _on_figure(line: Line, figure: str) -> Iterator[str]:
     if flaw := line.flaws.get(figure) or "they hold a single class" * (figure in line.meaningless):
         yield f"None is marked where, in most windows, {flaw}"
     elif (cell := line.cells.get(figure)) and cell.withheld:
-        yield f"{line.learner} is not marked where {cell.withheld}"
+        yield f"{line.learner} is not marked best, since {cell.withheld}, on"
+    if line.collapsed:
+        yield f"{line.learner} uses a single cluster in most windows of"
     lacks_seed = any(math.isnan(run.mean.get(figure, 0.0)) for run in line.runs)
     if lacks_seed and not math.isnan(line.score(figure)):
         yield f"{line.learner} has no score for some seed, which is left out, on"
@@ -115,6 +129,8 @@ def notes_on(lines: Sequence[Line]) -> list[str]:
 def _on_learner(line: Line) -> Iterator[str]:
     if line.runs[0].caveat:
         yield line.runs[0].caveat
+    if n_classes := line.runs[0].n_classes:
+        yield f"told that there are {n_classes:,} classes."
     if line.choices:
         yield f"tuned to {', '.join(map('='.join, line.choices.items()))}."
     if line.is_tuning_tied:

@@ -89,7 +89,7 @@ def _draw_panel(
     if runs := [run for line in lines for run in line.runs]:
         for position in set.intersection(*({x.position for x in run.events} for run in runs)):
             axes.axvline(position, color=GREY, linewidth=0.5, zorder=1)
-        axes.set_xlim(0, max(run.points for run in runs))
+        axes.set_xlim(min(run.unscored for run in runs), max(run.points for run in runs))
     _stop_at_one(axes)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return legend

@@ -29,6 +29,8 @@ class Run:
         The rows learned.
     unscored
         How many of the first rows are left out of the figures, for tuning or as a warm-up.
+    n_classes
+        The number of classes that the learner was told through `classes`, or 0.
     checksum
         Of the rows and labels, which shows whether two runs had the same.
     chosen, attempts, tuned_by
@@ -69,6 +71,7 @@ class Run:
     is_detector: bool = dataclasses.field(default=False, repr=False, kw_only=True)
     points: int = 0
     unscored: int = 0
+    n_classes: int = dataclasses.field(default=0, repr=False, kw_only=True)
     checksum: int = dataclasses.field(default=0, repr=False)
     is_whole: bool = dataclasses.field(default=False, repr=False)
     chosen: dict[str, Any] = dataclasses.field(default_factory=dict)

@@ -224,9 +224,7 @@ def _mark_best(lines: Sequence[Line], figure: str) -> None:
             if line.collapsed and figure not in _FAIR_TO_ONE_CLUSTER:
                 cell.withheld = "it uses a single cluster"
             elif figure in run.skips_unassigned and line.left_out > allowed:
-                cell.withheld = (
-                    "unassigned rows do not count there and it has more of them than a rival"
-                )
+                cell.withheld = "it has more unassigned rows than a rival, and those are not scored"
             cell.best = not cell.withheld
 
 
