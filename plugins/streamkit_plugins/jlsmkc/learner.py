@@ -188,6 +188,7 @@ class JLSMKC(Clusterer):
         sample = self.sample
         return (
             self.fitted_at < sample.size
+            or self.representer is None  # k-means costs less than the test.
             or sample.share_since(self.fitted_at) >= _STALE_SHARE
             or has_changed(sample.rows, sample.arrivals)
         )
