@@ -130,7 +130,7 @@ def quality(seed: int = 11) -> Table:
         "ARI on 48,000 rows of six Gaussian clusters, learned from one file and from the same "
         "rows cut into parts. Except with `alike`, the rows are sorted by cluster, so the parts "
         "hold different ones.",
-        ["Parts", "Learner", "One file", "4 files", "24 files", "Target"],
+        ["Parts", "Learner", "One file", "4 files", "24 files"],
         rows,
     )
 

@@ -86,13 +86,8 @@ class Grid:
         self._caller, self._keep_runs = caller, keep_runs
         self.seeds = range(first := chosen.pop("seed"), first + chosen.pop("seeds"))
         measures = _named_measures(measures) if measures else {}
+        chosen["tune_by"] = chosen["tune_by"] and _tuning_measure(chosen["tune_by"])
         self._tuning = Tuning(*map(chosen.pop, Tuning._fields))
-        if (tune_by := self._tuning.tune_by) and tune_by.lower() != "ari-joined":
-            (tune_by,) = by_name = _named_measures(tune_by)
-            _clustering_measures(by_name)
-        elif tune_by:
-            tune_by = tune_by.lower()
-        self._tuning = self._tuning._replace(tune_by=tune_by)
         self.settings = GridSettings(
             measures=_clustering_measures(measures),
             detector_measures=[name for name in measures if name in DETECTOR_MEASURES],
@@ -268,6 +263,14 @@ def _named_measures(measures: Any) -> dict[str, Any]:
             raise unknown("measure", name, known)
         by_name[key] = given
     return by_name
+
+
+def _tuning_measure(text: str) -> str:
+    """Its name as runs report it, once it is known to be a measure."""
+    if text.lower() == "ari-joined":
+        return text.lower()
+    _clustering_measures(by_name := _named_measures(text))
+    return next(iter(by_name))
 
 
 def _clustering_measures(measures: Mapping[str, Any]) -> Measures:

@@ -116,9 +116,8 @@ class Scored(NamedTuple):
             for j in foremost
             if 0 < parts[j] >= LEAST_SHARE * parts.max()
         }
-        if (
-            self.learned
-        ):  # Asked about a new level, a detector sees all levels of its column raised.
+        if self.learned:
+            # Asked about a new level, a detector sees all levels of its column raised.
             is_raised = self.rows.points[row] > self.learned.points[row]
             raised = list(itertools.compress(self.rows.features or (), is_raised))
             if own := [name for name in raised if self.value(row, name) and blamed.keys() & raised]:
