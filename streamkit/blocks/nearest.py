@@ -155,7 +155,7 @@ def nearest_covering(X: Floats, centers: Floats, radii: Floats) -> Ints:
     if not len(centers):
         return np.full(len(X), -1)
     indices, distances = nearest_centers(X, centers)
-    if len(refused := (distances > radii[indices] ** 2).nonzero()[0]):
+    if len(refused := (distances > (radii**2).take(indices)).nonzero()[0]):
         indices[refused], near = -1, refused[distances[refused] <= radii.max() ** 2]
         _look_further(X, as_spheres(centers, radii), near, indices)
     return indices

@@ -92,9 +92,11 @@ class Reservoir(State):
     def add(self, X: Floats, w: Floats) -> None:
         """Offer the next rows of the stream."""
         if count := min(self.size - len(self.slots), len(X)):
-            self.slots = np.concatenate([self.slots, np.column_stack([X[:count], w[:count]])])
-            self.arrivals = np.append(self.arrivals, self.n_seen + np.arange(count))
-            X, w, self.n_seen = X[count:], w[count:], self.n_seen + count
+            slots, stop = np.empty((count, X.shape[1] + 1)), self.n_seen + count
+            slots[:, :-1], slots[:, -1] = X[:count], w[:count]
+            self.slots = np.concatenate([self.slots, slots])
+            self.arrivals = np.concatenate([self.arrivals, np.arange(self.n_seen, stop)])
+            X, w, self.n_seen = X[count:], w[count:], stop
         if len(X):
             _offer(self.slots, self.arrivals, X, w, self.n_seen, self.span, self.key)
             self.n_seen += len(X)
