@@ -102,7 +102,8 @@ class Donors(State):
 
     def add(self, rows: Floats, weights: Floats) -> None:
         self._filler = None
-        self.latest = np.concatenate([self.latest, rows[-KEPT_ROWS:]])[-KEPT_ROWS:]
+        n_dropped = max(len(self.latest) + len(rows) - KEPT_ROWS, 0)
+        self.latest = np.concatenate([self.latest[n_dropped:], rows[-KEPT_ROWS:]])
         self.sample.add(rows, weights)
 
     def transform(self, change: Callable[[Floats], Floats]) -> None:

@@ -89,7 +89,7 @@ class Outputs:
             self._passed[f"input_{name}" if name in taken else name] = name
         shared = {"row", *_EVENT_FIELDS.split(), *_INCIDENT_FIELDS.split(), *places}
         self._key = key or ""
-        self._key_field = f"input_{key}" if key in shared else key or ""
+        self._key_field = f"input_{key}" if key in shared else self._key
         first = ["row", *[self._key_field] * bool(key)]
         return {
             "answers": [*["row"] * (not id_name), *self._passed, *last],

@@ -14,7 +14,6 @@ from streamkit import saving
 from streamkit.contracts.detector import Detector
 from streamkit.errors import InputError, ParameterError
 from streamkit.files.cells import Cells
-from streamkit.incidents.incident import Duration
 from streamkit.models.model import Model
 from streamkit.models.progress import Read
 from streamkit.preprocessing import report
@@ -42,13 +41,12 @@ _logger = logging.getLogger("streamkit")
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """What the command line asks for. Without a `min_duration` there are no incidents."""
+    """What the command line asks for."""
 
     input_options: resuming.Options
     learn: bool
     checkpoint: Path | None
     interval: float
-    min_duration: Duration | None
     metrics: Path | None
 
 
@@ -56,7 +54,7 @@ class Runner:
     def __init__(self, model: Model, stream: TableStream, outputs: Outputs, plan: Plan) -> None:
         if "events" in outputs.sinks and all(isinstance(each, Detector) for each in model.learners):
             raise ParameterError("--events reports on clusters, so it needs a clusterer")
-        if plan.min_duration:
+        if model.progress.min_duration:
             model.encoder.schema.clock = model.encoder.schema.clock or Clock()
         self._model, self._stream, self._outputs, self._plan = model, stream, outputs, plan
         self._learn, self._checkpoint = plan.learn, plan.checkpoint if plan.learn else None
@@ -83,7 +81,7 @@ class Runner:
             for sink in self._outputs.sinks.values():
                 stack.callback(sink.close)
             if self._stream.is_live:
-                warm_up(self._model, self._learn, self._plan.min_duration)
+                warm_up(self._model, self._learn)
             self._stream.start_at(self._model.progress.offsets)
             for mark, rows in self._saving_at_end(self._rows(limit or sys.maxsize)):
                 self._take(mark, rows)
@@ -233,7 +231,7 @@ class Runner:
     def _answer_gathered(self) -> None:
         if not (self._gathered and self._outputs.are_open):
             return
-        model, min_duration = self._model, self._plan.min_duration
+        model, min_duration = self._model, self._model.progress.min_duration
         block, self._gathered = Block(self._gathered, model.encoder.schema.n_slots), []
         self._is_whole = False
         block.numbers += self._n_earlier_answers

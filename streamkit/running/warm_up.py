@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from streamkit.contracts.clusterer import Clusterer
 from streamkit.files.cells import Origin, numbered
-from streamkit.incidents.incident import Duration
 from streamkit.models.model import Model
 from streamkit.preprocessing.block import Block
 from streamkit.preprocessing.encoder import Encoder
@@ -38,7 +37,7 @@ def _rows(count: int) -> dict[str, pa.Array]:
     return {name: pa.array(cells) for name, cells in columns.items()}
 
 
-def warm_up(model: Model, learn: bool, min_duration: Duration | None) -> None:
+def warm_up(model: Model, learn: bool) -> None:
     choices = {"time": ["time"], "by" if model.encoder.schema.chosen("by") else "ignore": ["key"]}
     encoder = Encoder(Schema(choices), model.encoder.scale.method)
     count = _MANY_ROWS if any(isinstance(each, Clusterer) for each in model.learners) else _N_ROWS
@@ -49,4 +48,4 @@ def warm_up(model: Model, learn: bool, min_duration: Duration | None) -> None:
         # A single row has another layout in memory than many, and so other compiled code.
         for part, learns in ((cells[:-2], True), (cells[-2:-1], True), (cells[-1:], learn)):
             block = Block(list(encoder.schema.read(part, skip=False)), encoder.schema.n_slots)
-            Answers(stand_in, block, learns, UnknownCounts(), min_duration)
+            Answers(stand_in, block, learns, UnknownCounts(), model.progress.min_duration)

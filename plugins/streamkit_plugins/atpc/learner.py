@@ -25,10 +25,11 @@ class ATPC(Clusterer):
     Online, rows go to a reservoir sample, and take a vigilance test: is the row within the radius
     of its nearest micro-cluster? Those that pass move their cluster along, and those that fail
     bring the next review forward. On a long stream only each batch's last rows are tested.
-    Offline, a review clusters the sample anew. It places
-    micro-clusters, cuts those that are no denser than noise, and joins the others in the order of
-    their links, until only valleys of density are left between the groups. Clusters keep their ids
-    through drift and pauses, and their births, deaths, merges and splits are in `events`.
+
+    Offline, a review clusters the sample anew. It places micro-clusters, cuts those that are no
+    denser than noise, and joins the others in the order of their links, until only valleys of
+    density are left between the groups. Clusters keep their ids through drift and pauses, and their
+    births, deaths, merges and splits are in `events`.
 
     Memory is a sample of 8,192 rows, about 64 more of each cluster, and `max_micro_clusters`
     centres each for the living and the dormant clusters.

@@ -45,7 +45,7 @@ class Memory(State):
 
     def __init__(self, n_features: int, horizon: int | None, seed: int) -> None:
         size = min(constants.KEPT_ROWS, max(_MOST_VALUES // n_features, constants.LEAST_ROWS_KEPT))
-        # A row's mean stay. It leaves few rows to be dropped at the age of HORIZONS_KEPT horizons.
+        # Rows stay for a part of the horizon on average, so that few reach the age limit.
         self.sample = Reservoir(size, n_features, horizon and horizon // HORIZONS_KEPT, seed)
         self.anchors = Rows(np.empty((0, n_features)), np.empty(0), np.empty(0, np.int64))
         self.guessed_until = 0

@@ -148,14 +148,13 @@ def command(
             save(model, saved)  # At once, since there may be no new row.
         if places["incidents"]:
             model.progress.min_duration = asked or model.progress.min_duration or Duration()
-        least = model.progress.min_duration
         marks, settings = model.progress.outputs, file_options.get("kafka_config")
         sinks = {
             role: Output(TopicSink(to, settings) if isinstance(to, str) else Sink(to, marks), kind)
             for role, (to, kind) in targets.items()
         }
         kept = [name.strip() for text in keep for name in text.split(",")]
-        plan = Plan(file_options, not no_learn, saved, checkpoint_every, least, watched)
+        plan = Plan(file_options, not no_learn, saved, checkpoint_every, watched)
         runner = Runner(model, table, Outputs(sinks, kept, show_threshold), plan)
         try:
             runner.run(limit or table.default_limit)

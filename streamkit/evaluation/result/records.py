@@ -34,11 +34,8 @@ def record_of(run: Run) -> dict[str, Any]:
 def run_of(record: Any, source: object) -> Run:
     try:
         fields = {each.name for each in dataclasses.fields(Run)} - {*_UNLISTED}
-        record = {
-            "is_detector": "alerts" in record["mean"],
-            "n_classes": 0,
-            **record,
-        }  # Older files lack them.
+        # Older files lack these two.
+        record = {"is_detector": "alerts" in record["mean"], "n_classes": 0, **record}
         run = Run(**{name: record[name] for name in fields})
         run.learner, run.stream, run.seed = str(run.learner), str(run.stream), int(run.seed)
         vars(run).update({name: _number(record[name]) for name in _NUMBERS})
