@@ -5,7 +5,7 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from streamkit.contracts.measure import MAX_WINDOW
@@ -29,7 +29,6 @@ from streamkit.evaluation.trials.protocol import Measures, ProtocolName
 from streamkit.preprocessing.choices import names_column
 from streamkit.registry import installed, make_measure, refuse_other_kinds
 from streamkit.state.parameters import Parameter, Range
-from streamkit.streams.pairs import PairStream
 from streamkit.workers.executors import JOBS
 
 _SETTINGS = {
@@ -136,14 +135,6 @@ class Grid:
         settings = self.settings_of_stream(stream)
         built = stream.build(self.seeds[-1], settings.shuffle)
         is_keyed = names_column(getattr(built, "by", None))
-        if (
-            settings.shuffle
-            and isinstance(built, PairStream)
-            and isinstance(stream.given, Iterator | list | tuple)
-        ):
-            raise ParameterError(
-                f"shuffle takes files and frames; make {stream.name} a frame, or shuffle it first"
-            )
         is_surveyed = settings.tuning or any(stream.own(x).needs_classes for x in self.learners)
         if (is_surveyed or settings.shuffle) and is_keyed:
             raise ParameterError("tuning, `classes` and shuffle do not go with --by")

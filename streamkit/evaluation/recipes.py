@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import inspect
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,10 @@ class StreamRecipe:
         source = self._source(seed)
         if shuffle and isinstance(source, streams.FileStream | FrameStream):
             source = source.shuffled(seed)
+        elif shuffle and isinstance(self.given, Iterator | list | tuple | np.ndarray):
+            raise ParameterError(
+                f"shuffle takes files and frames; make {self.name} a frame, or shuffle it first"
+            )
         stream = source if isinstance(source, Stream) else PairStream(source)
         scale = self.file_options.get("scale", "none")
         is_scaled = "scale" in self._own_options or scale in (None, "none")

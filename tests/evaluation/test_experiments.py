@@ -211,6 +211,8 @@ def test_labels_differ_by_case_only_where_no_typist_would_vary_it():
     assert "told that there are 3 classes" in result.to_text(200)
 
 
-def test_pairs_are_not_taken_for_shuffled():
+@pytest.mark.parametrize("scale", ["none", "minmax"])
+@pytest.mark.parametrize("rows", [[({"x": 1.0}, 0)] * 50, np.ones((50, 1))])
+def test_pairs_and_matrices_are_not_taken_for_shuffled(rows, scale):
     with pytest.raises(streamkit.ParameterError, match="shuffle takes files and frames"):
-        streamkit.evaluate("kmeans", [({"x": 1.0}, 0)] * 50, shuffle=True)
+        streamkit.evaluate("kmeans", rows, shuffle=True, scale=scale)
