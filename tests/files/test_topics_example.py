@@ -32,7 +32,7 @@ def stand_in(monkeypatch):
 def test_each_topic_is_shown_with_its_own_texts(monkeypatch):
     monkeypatch.setattr(topics, "KEPT", 900)
     lines = "".join(f"{WORDS[row % 3]} {row}\n\n" for row in range(3_000))
-    *shown, last = CliRunner().invoke(topics.main, input=lines).output.split("\n\n")
+    *shown, last = CliRunner().invoke(topics.main, input=lines).stdout.split("\n\n")
     words = [[line.split()[0] for line in topic.splitlines()[1:]] for topic in shown]
     assert sorted(words) == [[word] * topics.SHOWN for word in sorted(WORDS)]
     assert all(270 <= int(topic.split()[2]) <= 300 for topic in shown)
