@@ -66,3 +66,13 @@ def test_an_edit_to_a_called_kernel_is_noticed(tmp_path):
     for value in (1, 2):
         (package / "inner.py").write_text(source.format("", "inner", value))
         assert int(subprocess.check_output(command, cwd=tmp_path, env=environment)) == value
+
+
+def test_a_kernel_follows_a_constant_from_its_folder(tmp_path):
+    source = "import streamkit\nfrom const import F\n@streamkit.kernel\ndef f():\n    return F\n"
+    (tmp_path / "own.py").write_text(source)
+    command = [sys.executable, "-B", "-c", "from own import f; print(f())"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for value in (2, 30):
+        (tmp_path / "const.py").write_text(f"F = {value}\n")
+        assert int(subprocess.check_output(command, cwd=tmp_path, env=environment)) == value

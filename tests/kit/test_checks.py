@@ -147,3 +147,27 @@ def test_a_method_with_a_fixed_radius_is_told_the_scale_and_can_declare_its_own(
     monkeypatch.setattr(FixedRadius, "fixed_spread", 0.01)
     streamkit.testing.check_quality(FixedRadius())
     assert "excused" in streamkit.testing.check_units(FixedRadius())
+
+
+class MergesNothing(broken.Center):
+    def merge(self, other):
+        pass
+
+
+class ExpectsOneRow(broken.Center):
+    def query(self):
+        answer = super().query()
+        answer.expected = lambda X: answer.center
+        return answer
+
+
+@pytest.mark.parametrize(
+    ("cls", "check", "message"),
+    [
+        (MergesNothing, testing.check_merge, "changes no score"),
+        (ExpectsOneRow, testing.check_asking, "expected has the shape"),
+    ],
+)
+def test_a_detector_must_merge_and_explain_in_earnest(cls, check, message):
+    with pytest.raises(testing.BrokenPromise, match=message):
+        check(cls())

@@ -100,6 +100,13 @@ def test_each_process_takes_its_own_partitions_and_goes_on(cluster):
     assert "another topic" in run(other.url(), *options, status=1).stderr
 
 
+def test_answers_keep_a_key_whose_column_is_named_like_a_field(cluster):
+    cluster.send([{"kind": x["host"], "load": x["load"]} for x in rows(0, 20)])
+    run(cluster.url(), "--by", "kind", "--output", cluster.url("out", ""))
+    messages = cluster.read("out", 20)
+    assert [x.key().decode() for x in messages] == [json.loads(x.value())["kind"] for x in messages]
+
+
 def test_answers_and_incidents_go_to_topics_under_their_keys(cluster):
     cluster.send([*rows(0, 600), {"host": "h1", "load": 1e4}])
     run(
